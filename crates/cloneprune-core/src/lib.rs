@@ -1,0 +1,9 @@
+//! Every decision that cloneprune takes, free of GCC, files, processes and terminals.
+//!
+//! A missed prune or clone is acceptable; a wrong program never is.
+
+pub mod arch;
+pub mod gimple;
+pub mod group;
+pub mod reason;
+pub mod source;

@@ -1,0 +1,1 @@
+//! Reads ELF files, and turns their functions and resolvers into the core's forms.

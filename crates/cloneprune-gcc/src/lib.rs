@@ -1,0 +1,3 @@
+//! All that cloneprune knows about GCC: its command line, the plugin, and the assembly that it prints.
+
+pub mod protocol;

@@ -1,0 +1,66 @@
+//! The user's choices, on their way from the wrapper through GCC's command line to the engine.
+
+use std::path::PathBuf;
+
+/// Each field travels as one `-fplugin-arg-cloneprune-KEY=VALUE`. The plugin hands all of them on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    pub auto: Option<AutoSettings>,
+    /// A folder in which the engine leaves a report on each unit.
+    pub report_dir: Option<PathBuf>,
+    /// Whether reports hold each version's instructions.
+    pub listings: bool,
+    /// Whether GCC's dump file was asked for by name.
+    pub dump: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AutoSettings {
+    /// As the user spelled them. Empty means the architecture's defaults.
+    pub levels: Vec<String>,
+    pub inexact: bool,
+    pub only: Vec<String>,
+    pub skip: Vec<String>,
+}
+
+impl Settings {
+    pub fn to_pairs(&self) -> Vec<(&'static str, String)> {
+        let mut pairs: Vec<(&'static str, String)> = Vec::new();
+        if let Some(auto) = &self.auto {
+            pairs.push(("auto", auto.levels.join("+")));
+            pairs.extend(auto.inexact.then(|| ("inexact", String::new())));
+            pairs.extend(auto.only.iter().map(|pattern| ("only", pattern.clone())));
+            pairs.extend(auto.skip.iter().map(|pattern| ("skip", pattern.clone())));
+        }
+        pairs.extend(
+            self.report_dir
+                .iter()
+                .map(|dir| ("report", dir.display().to_string())),
+        );
+        pairs.extend(self.listings.then(|| ("listings", String::new())));
+        pairs.extend(self.dump.then(|| ("dump", String::new())));
+        pairs
+    }
+
+    pub fn from_pairs(pairs: &[(String, String)]) -> Self {
+        let values = |key: &str| -> Vec<String> {
+            pairs
+                .iter()
+                .filter(|pair| pair.0 == key)
+                .map(|pair| pair.1.clone())
+                .collect()
+        };
+        let has = |key: &str| -> bool { !values(key).is_empty() };
+        Self {
+            auto: values("auto").pop().map(|levels| AutoSettings {
+                levels: levels.split_terminator('+').map(str::to_owned).collect(),
+                inexact: has("inexact"),
+                only: values("only"),
+                skip: values("skip"),
+            }),
+            report_dir: values("report").pop().map(PathBuf::from),
+            listings: has("listings"),
+            dump: has("dump"),
+        }
+    }
+}

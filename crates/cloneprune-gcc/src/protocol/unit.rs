@@ -1,0 +1,97 @@
+//! The plugin's description of a finished unit. It states facts and draws no conclusion.
+
+use cloneprune_core::arch::IsaBits;
+use cloneprune_core::gimple;
+use cloneprune_core::source::SourceLine;
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Unit {
+    /// The main source file.
+    pub source: String,
+    /// In the order in which GCC compiled them.
+    pub functions: Vec<Function>,
+    pub dispatchers: Vec<Dispatcher>,
+    /// Read-only tables that GCC made for itself, whose addresses no program can compare.
+    pub anonymous_tables: Vec<String>,
+}
+
+/// An ifunc that GCC made to choose among versions.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Dispatcher {
+    pub symbol: String,
+    pub resolver: String,
+    /// The functions whose addresses the resolver takes.
+    pub versions: Vec<String>,
+    /// Whether a definition from elsewhere may take the symbol's place.
+    pub interposable: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Function {
+    pub symbol: String,
+    pub location: Option<SourceLine>,
+    /// The symbol of the function that GCC copied or outlined this one from, which need not survive.
+    pub copy_of: Option<String>,
+    pub versioning: Option<Versioning>,
+    pub public: bool,
+    pub interposable: bool,
+    pub comdat_group: Option<String>,
+    /// Each of its own and its type's attributes, as `name` or `name(arguments)`.
+    pub attributes: Vec<String>,
+    /// Optimised GIMPLE, when a report or a dump needs it.
+    pub gimple: Option<gimple::Body>,
+    /// `None` for a version that was left uncompiled because its target adds nothing.
+    pub output: Option<Output>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Versioning {
+    /// The symbol of the first version in GCC's list. Link-time optimisation forgets these lists.
+    pub list: Option<String>,
+    /// As written in the attribute.
+    pub target: String,
+    pub isa: IsaBits,
+}
+
+/// What is known of a function's final instructions. Registers go by GCC's names (`di`, `xmm0`, `x0`, `v0`).
+#[derive(Clone, Debug, Deserialize)]
+pub struct Output {
+    /// The bytes of the unit's assembly that were printed for it.
+    pub text: std::ops::Range<usize>,
+    pub calls: Vec<Call>,
+    /// The registers that hold its result, each with the number of bytes in use.
+    pub results: Vec<(String, u32)>,
+    /// The registers that direct callers believe it changes, as a bit set. `None` where they assume the ABI's.
+    pub clobbers: Option<Vec<u64>>,
+    /// The stack alignment that direct callers believe it needs, in bits.
+    pub stack_boundary: u32,
+    pub jump_tables: Vec<JumpTable>,
+    /// Accesses whose order the program can observe: volatile ones, atomics and barriers.
+    pub ordered_accesses: u32,
+    /// Whether instructions other than calls may throw.
+    pub non_call_exceptions: bool,
+    /// Whether the address of one of its labels is taken, or is the goal of a jump from another function.
+    pub labels_escape: bool,
+    /// The templates of its inline assembly.
+    pub inline_asm: Vec<String>,
+    /// The NOPs that are reserved for patching: ahead of its symbol, and after it.
+    pub patch_area: (u32, u32),
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Call {
+    /// `None` for an indirect call.
+    pub callee: Option<String>,
+    /// The registers that carry arguments, each with the number of bytes in use.
+    pub arguments: Vec<(String, u32)>,
+    /// The registers that carry the result, likewise.
+    pub results: Vec<(String, u32)>,
+}
+
+/// Labels are named as the assembly has them.
+#[derive(Clone, Debug, Deserialize)]
+pub struct JumpTable {
+    pub label: String,
+    pub targets: Vec<String>,
+}
