@@ -3,6 +3,7 @@
 //! A missed prune or clone is acceptable; a wrong program never is.
 
 pub mod arch;
+pub mod candidate;
 pub mod gimple;
 pub mod group;
 pub mod reason;

@@ -1,0 +1,237 @@
+//! What every report format shows. The field names are those of the JSON format.
+//!
+//! The model holds findings alone, so it serves a compiled unit, a whole build and a finished
+//! binary alike: whatever one of those cannot know is optional.
+
+use std::fmt;
+
+use cloneprune_core::reason::Reason;
+use cloneprune_core::source::SourceLine;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Report {
+    /// The files that were analysed.
+    pub files: Vec<String>,
+    /// Remarks on the analysis itself.
+    pub notes: Vec<String>,
+    pub functions: Vec<Function>,
+    pub groups: Vec<Group>,
+    pub copies: Vec<Copies>,
+    pub candidates: Vec<Candidate>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub symbol: String,
+    pub file: String,
+    pub location: Option<SourceLine>,
+    pub basic_blocks: usize,
+    pub statements: usize,
+}
+
+/// The versions of one function. The default is first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Group {
+    pub name: Option<String>,
+    pub symbol: Option<String>,
+    pub file: String,
+    pub location: Option<SourceLine>,
+    pub resolver: Option<String>,
+    pub verdict: Verdict,
+    pub versions: Vec<Version>,
+    pub gimple: Option<GimpleFindings>,
+    /// For an OpenMP body, the symbol of the function whose source holds it.
+    pub outlined_from: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Verdict {
+    Prune,
+    NoPrune,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Version {
+    pub target: Option<String>,
+    pub symbol: Option<String>,
+    /// Where a linked file has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
+    /// `None` for the default.
+    pub verdict: Option<Verdict>,
+    /// The target of the version that runs in this one's place.
+    pub same_as: Option<String>,
+    /// That version's place in the group, which is known even where its target is not.
+    pub same_as_index: Option<usize>,
+    pub reason: String,
+    pub reason_code: Reason,
+    pub location: Option<SourceLine>,
+    pub extensions: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub listing: Vec<String>,
+}
+
+/// How the optimised GIMPLE of some functions compares. They go by their symbols.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GimpleFindings {
+    /// Functions are equivalent exactly when they share a class.
+    pub classes: Vec<Vec<String>>,
+    /// Every pair of a few functions; of many, pairs of the classes' first members.
+    pub comparisons: Vec<Comparison>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Comparison {
+    pub left: String,
+    pub right: String,
+    /// The first difference. `None` means equivalent.
+    pub difference: Option<String>,
+}
+
+/// The functions that GCC derived from one source function, versions aside.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Copies {
+    pub name: String,
+    pub symbol: String,
+    pub file: String,
+    pub location: Option<SourceLine>,
+    pub copies: Vec<FunctionCopy>,
+    pub gimple: Option<GimpleFindings>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FunctionCopy {
+    pub symbol: String,
+    /// GCC's names for the steps that made it, such as `part` or `constprop.isra`.
+    pub kind: String,
+}
+
+/// A function that automatic versioning looked at.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Candidate {
+    pub name: String,
+    pub symbol: String,
+    pub file: String,
+    pub location: Option<SourceLine>,
+    pub levels: Vec<Level>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Level {
+    pub level: String,
+    pub cloned: bool,
+    pub reason: String,
+    pub reason_code: Reason,
+    pub speedup: Option<f64>,
+    pub bytes: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Totals {
+    pub functions: usize,
+    pub basic_blocks: usize,
+    pub statements: usize,
+    pub groups: usize,
+    /// Groups of which only the default stays.
+    pub pruned_groups: usize,
+    /// Defaults included.
+    pub versions: usize,
+    pub redundant_versions: usize,
+    pub redundant_bytes: u64,
+    pub candidates: usize,
+    pub cloned_functions: usize,
+    pub clones: usize,
+    pub clone_bytes: u64,
+}
+
+impl Report {
+    pub fn append(&mut self, mut other: Self) {
+        self.files.append(&mut other.files);
+        self.notes.append(&mut other.notes);
+        self.functions.append(&mut other.functions);
+        self.groups.append(&mut other.groups);
+        self.copies.append(&mut other.copies);
+        self.candidates.append(&mut other.candidates);
+    }
+
+    pub fn totals(&self) -> Totals {
+        let (functions, groups) = (self.functions.iter(), self.groups.iter());
+        let clones = self.candidates.iter().flat_map(Candidate::clones);
+        Totals {
+            functions: functions.len(),
+            basic_blocks: functions.clone().map(|each| each.basic_blocks).sum(),
+            statements: functions.map(|each| each.statements).sum(),
+            groups: groups.len(),
+            pruned_groups: groups
+                .clone()
+                .filter(|group| group.verdict == Verdict::Prune)
+                .count(),
+            versions: groups.clone().map(|group| group.versions.len()).sum(),
+            redundant_versions: groups.clone().flat_map(Group::redundant).count(),
+            redundant_bytes: groups.map(Group::redundant_bytes).sum(),
+            candidates: self.candidates.len(),
+            cloned_functions: self
+                .candidates
+                .iter()
+                .filter(|each| each.is_cloned())
+                .count(),
+            clones: clones.clone().count(),
+            clone_bytes: clones.filter_map(|level| level.bytes).sum(),
+        }
+    }
+}
+
+impl Group {
+    pub fn redundant(&self) -> impl Iterator<Item = &Version> {
+        self.versions
+            .iter()
+            .filter(|version| version.verdict == Some(Verdict::Prune))
+    }
+
+    pub fn redundant_bytes(&self) -> u64 {
+        self.redundant().filter_map(|version| version.bytes).sum()
+    }
+
+    /// The best that is known of what to call it.
+    pub fn title(&self) -> String {
+        let named: Option<String> = self.name.clone().or_else(|| self.symbol.clone());
+        named
+            .or_else(|| self.versions.first().map(Version::title))
+            .unwrap_or_default()
+    }
+}
+
+impl Version {
+    /// The best that is known of what to call it within its group.
+    pub fn title(&self) -> String {
+        let named: Option<String> = self.target.clone().or_else(|| self.symbol.clone());
+        named
+            .or_else(|| self.address.map(|address| format!("{address:#x}")))
+            .unwrap_or_default()
+    }
+}
+
+impl Candidate {
+    pub fn clones(&self) -> impl Iterator<Item = &Level> + Clone {
+        self.levels.iter().filter(|level| level.cloned)
+    }
+
+    pub fn is_cloned(&self) -> bool {
+        self.clones().next().is_some()
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Prune => "PRUNE",
+            Self::NoPrune => "NOPRUNE",
+        })
+    }
+}
