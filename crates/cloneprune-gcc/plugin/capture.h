@@ -1,0 +1,16 @@
+// Holds back the unit's assembly, so that the engine can rewrite it before the assembler sees it.
+#pragma once
+
+#include "compat.h"
+
+namespace cloneprune {
+
+void begin_capture();
+bool is_capturing();
+size_t captured_bytes();
+
+// Returns what was held back. GCC writes to the real file again from here on.
+std::string end_capture();
+void write_assembly(const std::string &text);
+
+} // namespace cloneprune

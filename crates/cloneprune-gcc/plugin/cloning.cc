@@ -1,0 +1,156 @@
+#include "cloning.h"
+
+#include "capture.h"
+#include "describe_symbol.h"
+#include "describe_work.h"
+#include "engine.h"
+
+namespace cloneprune {
+namespace {
+
+// The function whose clones are being tried.
+struct Trial {
+  cgraph_node *original;
+  cgraph_node *pristine;
+  cgraph_node *clone;
+  bool clone_kept;
+} trial;
+
+cgraph_node *copy_function(cgraph_node *node, const char *suffix) {
+  cgraph_node *copy = node->create_version_clone_with_body(vNULL, nullptr, nullptr, nullptr,
+                                                           nullptr, suffix, NULL_TREE, false);
+  copy->frequency = node->frequency;
+  copy->only_called_at_startup = node->only_called_at_startup;
+  return copy;
+}
+
+// Takes a setting such as "fpeel-loops=1", "fvect-cost-model==dynamic" or "O=3".
+void apply_setting(gcc_options &options, const std::string &setting) {
+  size_t split = setting.rfind('=');
+  std::string name = setting.substr(0, split), text = setting.substr(split + 1);
+  int value = atoi(text.c_str());
+  if (name == "O") {
+    options.x_optimize = value;
+    return;
+  }
+  size_t index = find_opt(name.c_str(), CL_COMMON);
+  if (index >= cl_options_count || name != cl_options[index].opt_text + 1)
+    return; // This release of GCC has no such option.
+  if (cl_options[index].var_type == CLVC_ENUM)
+    opt_enum_arg_to_value(index, text.c_str(), &value, CL_COMMON);
+  set_option(&options, nullptr, index, value, nullptr, 0, UNKNOWN_LOCATION, nullptr);
+}
+
+// The order is the clone's symbol, its target, and its settings.
+void configure(tree decl, const Reply &order) {
+  tree original = trial.original->decl, inherited = DECL_FUNCTION_SPECIFIC_OPTIMIZATION(original);
+  gcc_options options = global_options, given = global_options_set;
+  cl_optimization_restore(&options, &given,
+                          TREE_OPTIMIZATION(inherited ? inherited : optimization_default_node));
+  for (size_t i = 2; i < order.size(); i++)
+    apply_setting(options, order[i]);
+  DECL_FUNCTION_SPECIFIC_OPTIMIZATION(decl) = build_optimization_node(&options, &given);
+
+  // GCC 12 adds a target to the command line's, which at link time may not be the function's.
+  tree command_line = target_option_default_node;
+  DECL_FUNCTION_SPECIFIC_TARGET(decl) = DECL_FUNCTION_SPECIFIC_TARGET(original);
+  if (DECL_FUNCTION_SPECIFIC_TARGET(original))
+    target_option_default_node = DECL_FUNCTION_SPECIFIC_TARGET(original);
+  tree target = build_tree_list(NULL_TREE, build_string(order[1].size() + 1, order[1].c_str()));
+  targetm.target_option.valid_attribute_p(decl, get_identifier("target"), target, 0);
+  target_option_default_node = command_line;
+}
+
+cgraph_node *make_clone(const Reply &order) {
+  // The copy is laid out for the target that it inherits, so the target is set beforehand.
+  configure(trial.pristine->decl, order);
+  cgraph_node *clone = copy_function(trial.pristine, "clone");
+  tree decl = clone->decl;
+  DECL_NAME(decl) = get_identifier(order[0].c_str());
+  symtab->change_decl_assembler_name(decl, DECL_NAME(decl));
+  clone->local = false;
+  clone->force_output = true;
+  if (tree group = trial.original->get_comdat_group())
+    clone->set_comdat_group(group);
+  // The original's patch area runs ahead of the guard, so a second one would fire twice.
+  tree none = build_tree_list(NULL_TREE, integer_zero_node);
+  DECL_ATTRIBUTES(decl) =
+      tree_cons(get_identifier("patchable_function_entry"), none, DECL_ATTRIBUTES(decl));
+  return clone;
+}
+
+// Runs inside the original's cgraph_node::expand, whose state is set aside meanwhile.
+void compile_quietly(cgraph_node *clone) {
+  bool was_inhibited = warnings_inhibited();
+  warnings_inhibited() = true;
+  bitmap_obstack_release(&reg_obstack);
+  clone->expand();
+  bitmap_obstack_initialize(&reg_obstack);
+  warnings_inhibited() = was_inhibited;
+}
+
+// Callers must not rely on what GCC learnt from the original's body, as a clone may run instead.
+void forget_register_use(cgraph_node *original) {
+  if (cgraph_rtl_info *info = cgraph_node::rtl_info(original->decl)) {
+    SET_HARD_REG_SET(info->function_used_regs);
+    info->preferred_incoming_stack_boundary = 0;
+  }
+}
+
+void before_function(void *, void *) {
+  if (trial.original || !is_capturing() || symtab->state != EXPANSION || seen_error())
+    return;
+  cgraph_node *node = cgraph_node::get(cfun->decl);
+  Json candidate;
+  describe_symbol(candidate.open_object().key("function").open_object(), node);
+  describe_conditions(candidate.close_object().key("conditions"), cfun);
+  describe_work(candidate.key("work"), cfun);
+  if (!ask_engine("consider", candidate.close_object()).empty())
+    trial = {node, copy_function(node, "pristine"), nullptr, false};
+}
+
+void after_function(void *, void *) {
+  if (!trial.original || trial.clone)
+    return;
+  push_cfun(nullptr);
+  for (Reply order; !seen_error() && !(order = ask_engine("next", Json())).empty();) {
+    trial.clone = make_clone(order);
+    compile_quietly(trial.clone);
+    if (trial.clone_kept)
+      forget_register_use(trial.original);
+    else
+      trial.clone->remove();
+  }
+  trial.pristine->remove();
+  trial = {};
+  pop_cfun();
+}
+
+// Link-time optimisation remembers attributes, but not -ffreestanding.
+void mark_freestanding(void *, void *) {
+  cgraph_node *node;
+  for (unsigned i = 1; flag_generate_lto && i < save_decoded_options_count; i++)
+    if (!strcmp(save_decoded_options[i].orig_option_with_args_text, "-ffreestanding"))
+      FOR_EACH_DEFINED_FUNCTION(node)
+        DECL_ATTRIBUTES(node->decl) = tree_cons(get_identifier("cloneprune freestanding"),
+                                                NULL_TREE, DECL_ATTRIBUTES(node->decl));
+}
+
+} // namespace
+
+void register_cloning(const char *plugin) {
+  register_callback(plugin, PLUGIN_ALL_IPA_PASSES_START, mark_freestanding, nullptr);
+  register_callback(plugin, PLUGIN_ALL_PASSES_START, before_function, nullptr);
+  register_callback(plugin, PLUGIN_ALL_PASSES_END, after_function, nullptr);
+}
+
+bool passes_judgement(function *fn) {
+  if (!trial.original)
+    return true;
+  Json work;
+  describe_work(work, fn);
+  trial.clone_kept = !ask_engine(trial.clone ? "judge" : "baseline", work).empty();
+  return !trial.clone || trial.clone_kept;
+}
+
+} // namespace cloneprune

@@ -1,0 +1,129 @@
+// GCC's headers in the order that they need, and every test of GCC's version or target.
+#pragma once
+
+// System headers come first: GCC's own poison names that they use.
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#define INCLUDE_ALGORITHM
+#define INCLUDE_MAP
+#define INCLUDE_MEMORY
+#define INCLUDE_SET
+#define INCLUDE_STRING
+#define INCLUDE_VECTOR
+
+// clang-format off
+#include "gcc-plugin.h"
+#include "plugin-version.h"
+#include "backend.h"
+#include "target.h"
+#include "rtl.h"
+#include "tree.h"
+#include "gimple.h"
+#include "tree-pass.h"
+#include "context.h"
+#include "cgraph.h"
+#include "cfgloop.h"
+#include "ssa.h"
+#include "gimple-iterator.h"
+#include "gimple-pretty-print.h"
+#include "stringpool.h"
+#include "attribs.h"
+#include "memmodel.h"
+#include "emit-rtl.h"
+#include "rtl-iter.h"
+#include "regs.h"
+#include "output.h"
+#include "opts.h"
+#include "toplev.h"
+#include "diagnostic.h"
+#include "internal-fn.h"
+#include "tree-inline.h"
+#include "varasm.h"
+#include "regset.h"
+#include "sreal.h"
+// clang-format on
+
+namespace cloneprune {
+
+// An extension as `target` attributes spell it.
+struct Feature {
+  const char *name;
+  bool enabled;
+  bool turned_off;
+};
+
+inline cl_target_option *target_options_of(tree decl) {
+  tree options = DECL_FUNCTION_SPECIFIC_TARGET(decl);
+  return TREE_TARGET_OPTION(options ? options : target_option_default_node);
+}
+
+#if defined(OPTION_MASK_ISA_AVX2)
+
+inline const char *architecture() { return TARGET_LP64 ? "x86_64" : nullptr; }
+inline bool uses_intel_syntax() { return ix86_asm_dialect == ASM_INTEL; }
+inline bool uses_large_model() { return ix86_cmodel == CM_LARGE || ix86_cmodel == CM_LARGE_PIC; }
+inline bool has_excess_precision() { return (ix86_fpmath & FPMATH_387) != 0; }
+
+inline std::vector<uint64_t> isa_bits(tree decl) {
+  const cl_target_option *options = target_options_of(decl);
+  return {uint64_t(options->x_ix86_isa_flags), uint64_t(options->x_ix86_isa_flags2)};
+}
+
+inline std::vector<Feature> current_features() {
+#define CLONEPRUNE_FEATURE(name, id)                                                               \
+  {name, (ix86_isa_flags & OPTION_MASK_ISA_##id) != 0,                                             \
+   (ix86_isa_flags_explicit & ~ix86_isa_flags & OPTION_MASK_ISA_##id) != 0}
+  return {CLONEPRUNE_FEATURE("sse2", SSE2),
+          CLONEPRUNE_FEATURE("sse4.2", SSE4_2),
+          CLONEPRUNE_FEATURE("popcnt", POPCNT),
+          CLONEPRUNE_FEATURE("avx2", AVX2),
+          CLONEPRUNE_FEATURE("bmi", BMI),
+          CLONEPRUNE_FEATURE("bmi2", BMI2),
+          CLONEPRUNE_FEATURE("lzcnt", LZCNT),
+          CLONEPRUNE_FEATURE("f16c", F16C),
+          CLONEPRUNE_FEATURE("fma", FMA),
+          CLONEPRUNE_FEATURE("avx512f", AVX512F),
+          CLONEPRUNE_FEATURE("avx512vl", AVX512VL),
+          CLONEPRUNE_FEATURE("avx512bw", AVX512BW),
+          CLONEPRUNE_FEATURE("avx512dq", AVX512DQ),
+          CLONEPRUNE_FEATURE("avx512cd", AVX512CD),
+          {"movbe", (ix86_isa_flags2 & OPTION_MASK_ISA2_MOVBE) != 0,
+           (ix86_isa_flags2_explicit & ~ix86_isa_flags2 & OPTION_MASK_ISA2_MOVBE) != 0}};
+#undef CLONEPRUNE_FEATURE
+}
+
+#else
+
+inline const char *architecture() { return TARGET_ILP32 || TARGET_BIG_END ? nullptr : "aarch64"; }
+inline bool uses_intel_syntax() { return false; }
+inline bool uses_large_model() { return aarch64_cmodel == AARCH64_CMODEL_LARGE; }
+inline bool has_excess_precision() { return false; }
+
+inline std::vector<uint64_t> isa_bits(tree decl) {
+  const cl_target_option *options = target_options_of(decl);
+#if GCCPLUGIN_VERSION_MAJOR >= 15
+  return {options->x_aarch64_isa_flags_0, options->x_aarch64_isa_flags_1};
+#else
+  return {options->x_aarch64_isa_flags};
+#endif
+}
+
+inline std::vector<Feature> current_features() {
+  return {{"simd", bool(TARGET_SIMD), !TARGET_SIMD},
+          {"sve", bool(TARGET_SVE), false},
+          {"sve2", bool(TARGET_SVE2), false}};
+}
+
+#endif
+
+inline bool &warnings_inhibited() {
+#if GCCPLUGIN_VERSION_MAJOR >= 14
+  return global_dc->m_inhibit_warnings;
+#else
+  return global_dc->dc_inhibit_warnings;
+#endif
+}
+
+} // namespace cloneprune

@@ -1,0 +1,140 @@
+#include "describe_symbol.h"
+
+namespace cloneprune {
+namespace {
+
+std::string attribute_arguments(tree arguments) {
+  std::string text;
+  for (; arguments && TREE_CODE(arguments) == TREE_LIST; arguments = TREE_CHAIN(arguments)) {
+    tree value = TREE_VALUE(arguments);
+    text += text.empty() ? "" : ",";
+    if (value && TREE_CODE(value) == STRING_CST) {
+      text += TREE_STRING_POINTER(value);
+    } else if (value && (CONSTANT_CLASS_P(value) || TREE_CODE(value) == IDENTIFIER_NODE)) {
+      char *printed = print_generic_expr_to_str(value);
+      text += printed;
+      free(printed);
+    } else {
+      text += "?";
+    }
+  }
+  return text;
+}
+
+void describe_attributes(Json &out, tree attributes) {
+  for (; attributes; attributes = TREE_CHAIN(attributes)) {
+    std::string name = IDENTIFIER_POINTER(get_attribute_name(attributes));
+    std::string arguments = attribute_arguments(TREE_VALUE(attributes));
+    out.string(arguments.empty() ? name : name + "(" + arguments + ")");
+  }
+}
+
+// GCC's own test is no use here: it takes every ifunc for interposable.
+bool is_interposable(tree decl) {
+  bool exported =
+      flag_shlib && flag_semantic_interposition && DECL_VISIBILITY(decl) == VISIBILITY_DEFAULT;
+  return TREE_PUBLIC(decl) && !DECL_COMDAT(decl) && (DECL_WEAK(decl) || exported);
+}
+
+void describe_origin(Json &out, cgraph_node *node) {
+  tree origin = node->clone_of ? node->clone_of->decl : node->former_clone_of;
+  if (!origin && node->split_part)
+    origin = DECL_ORIGIN(node->decl);
+  // An outlined OpenMP body is tied to its function by nothing but its name.
+  const char *symbol = symbol_of(node->decl);
+  const char *outlined = DECL_ARTIFICIAL(node->decl) ? strstr(symbol, "._omp_") : nullptr;
+  if (outlined)
+    out.string(std::string(symbol, outlined));
+  else if (origin && origin != node->decl && DECL_ASSEMBLER_NAME_SET_P(origin))
+    out.string(symbol_of(origin));
+  else
+    out.null();
+}
+
+// Looks through inlined calls too, since a version may have inlined another function's version.
+bool calls_versions(cgraph_node *node) {
+  for (cgraph_edge *call = node->callees; call; call = call->next_callee) {
+    cgraph_node *callee = call->callee;
+    tree origin = callee->former_clone_of ? callee->former_clone_of : callee->decl;
+    if (DECL_FUNCTION_VERSIONED(callee->decl) || DECL_FUNCTION_VERSIONED(origin) ||
+        callee->ifunc_resolver || (!call->inline_failed && calls_versions(callee)))
+      return true;
+  }
+  return false;
+}
+
+void describe_versioning(Json &out, cgraph_node *node) {
+  tree attribute = lookup_attribute("target_version", DECL_ATTRIBUTES(node->decl));
+  if (!attribute)
+    attribute = lookup_attribute("target", DECL_ATTRIBUTES(node->decl));
+  cgraph_function_version_info *first = node->function_version();
+  while (first && first->prev)
+    first = first->prev;
+
+  out.open_object().key("list").string(first ? symbol_of(first->this_node->decl) : nullptr);
+  out.key("target").string(attribute ? attribute_arguments(TREE_VALUE(attribute)) : "default");
+  out.key("isa").numbers(isa_bits(node->decl));
+  out.key("calls_versions").boolean(calls_versions(node)).close_object();
+}
+
+} // namespace
+
+const char *symbol_of(tree decl) {
+  return targetm.strip_name_encoding(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl)));
+}
+
+void describe_location(Json &out, location_t location) {
+  expanded_location place = expand_location(location);
+  if (!place.file)
+    out.null();
+  else
+    out.open_object().key("file").string(place.file).key("line").number(place.line).close_object();
+}
+
+void describe_symbol(Json &out, cgraph_node *node) {
+  tree decl = node->decl, group = node->get_comdat_group();
+  out.key("symbol").string(symbol_of(decl));
+  describe_location(out.key("location"), DECL_SOURCE_LOCATION(decl));
+  describe_origin(out.key("copy_of"), node);
+  if (DECL_FUNCTION_VERSIONED(decl))
+    describe_versioning(out.key("versioning"), node);
+  out.key("public").boolean(TREE_PUBLIC(decl)).key("interposable").boolean(is_interposable(decl));
+  out.key("comdat_group").string(group ? IDENTIFIER_POINTER(group) : nullptr);
+  out.key("attributes").open_array();
+  describe_attributes(out, DECL_ATTRIBUTES(decl));
+  describe_attributes(out, TYPE_ATTRIBUTES(TREE_TYPE(decl)));
+  out.close_array();
+}
+
+void describe_dispatchers(Json &out) {
+  cgraph_node *node;
+  out.open_array();
+  FOR_EACH_DEFINED_FUNCTION(node) {
+    if (!node->ifunc_resolver || !node->alias || !DECL_ARTIFICIAL(node->get_alias_target()->decl))
+      continue;
+    cgraph_node *resolver = node->get_alias_target();
+    out.open_object().key("symbol").string(symbol_of(node->decl));
+    out.key("resolver").string(symbol_of(resolver->decl));
+    out.key("interposable").boolean(is_interposable(node->decl)).key("versions").open_array();
+    ipa_ref *reference;
+    for (unsigned i = 0; resolver->iterate_reference(i, reference); i++)
+      if (is_a<cgraph_node *>(reference->referred))
+        out.string(symbol_of(reference->referred->decl));
+    out.close_array().close_object();
+  }
+  out.close_array();
+}
+
+void describe_anonymous_tables(Json &out) {
+  varpool_node *table;
+  out.open_array();
+  FOR_EACH_DEFINED_VARIABLE(table) {
+    tree decl = table->decl;
+    if (DECL_ARTIFICIAL(decl) && DECL_IGNORED_P(decl) && TREE_READONLY(decl) &&
+        !TREE_PUBLIC(decl) && !TREE_ADDRESSABLE(decl))
+      out.string(symbol_of(decl));
+  }
+  out.close_array();
+}
+
+} // namespace cloneprune

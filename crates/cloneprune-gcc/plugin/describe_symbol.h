@@ -1,0 +1,17 @@
+// Facts from the symbol table: names, linkage, attributes, versions and dispatchers.
+#pragma once
+
+#include "json.h"
+
+namespace cloneprune {
+
+const char *symbol_of(tree decl);
+void describe_location(Json &out, location_t location);
+
+// Writes the fields of a function's record that hold before it is compiled.
+void describe_symbol(Json &out, cgraph_node *node);
+
+void describe_dispatchers(Json &out);
+void describe_anonymous_tables(Json &out);
+
+} // namespace cloneprune

@@ -1,0 +1,224 @@
+#include "describe_work.h"
+
+#include "describe_symbol.h"
+
+namespace cloneprune {
+namespace {
+
+// As [is floating point, bits of an element, lanes, is scalable].
+void describe_shape(Json &out, tree type) {
+  bool vector = VECTOR_TYPE_P(type);
+  tree element = vector || TREE_CODE(type) == COMPLEX_TYPE ? TREE_TYPE(type) : type;
+  tree bits = TYPE_SIZE(element);
+  poly_uint64 lanes = vector ? TYPE_VECTOR_SUBPARTS(type) : poly_uint64(1);
+  out.open_array().boolean(SCALAR_FLOAT_TYPE_P(element));
+  out.number(bits && tree_fits_uhwi_p(bits) ? tree_to_uhwi(bits) : 0);
+  out.number(constant_lower_bound(lanes)).boolean(!lanes.is_constant()).close_array();
+}
+
+// An SSA name's number, a constant's text, or null for memory and addresses.
+void describe_input(Json &out, tree operand) {
+  if (TREE_CODE(operand) == SSA_NAME) {
+    out.number(SSA_NAME_VERSION(operand));
+    return;
+  }
+  tree element = TREE_CODE(operand) == VECTOR_CST ? uniform_vector_p(operand) : operand;
+  if (element && TREE_CODE(element) == REAL_CST) {
+    char text[64];
+    real_to_hexadecimal(text, TREE_REAL_CST_PTR(element), sizeof text, 0, 1);
+    out.string(text);
+  } else if (element && tree_fits_shwi_p(element)) {
+    out.string(std::to_string(tree_to_shwi(element)));
+  } else {
+    out.string(CONSTANT_CLASS_P(operand) ? "?" : nullptr);
+  }
+}
+
+// The widest vector in a value of this type, in bytes.
+unsigned widest_vector(tree type) {
+  if (VECTOR_TYPE_P(type))
+    return MAX(int_size_in_bytes(type), 0);
+  if (TREE_CODE(type) == ARRAY_TYPE)
+    return widest_vector(TREE_TYPE(type));
+  unsigned widest = 0;
+  if (RECORD_OR_UNION_TYPE_P(type))
+    for (tree field = TYPE_FIELDS(type); field; field = DECL_CHAIN(field))
+      if (TREE_CODE(field) == FIELD_DECL)
+        widest = std::max(widest, widest_vector(TREE_TYPE(field)));
+  return widest;
+}
+
+// Writes the kind and name of a call.
+void describe_callee(Json &out, gcall *call) {
+  tree callee = gimple_call_fndecl(call);
+  if (gimple_call_internal_p(call))
+    out.string("internal").key("op").string(internal_fn_name(gimple_call_internal_fn(call)));
+  else if (callee && fndecl_built_in_p(callee) && DECL_NAME(callee))
+    out.string(fndecl_built_in_p(callee, BUILT_IN_MD) ? "intrinsic" : "builtin")
+        .key("op")
+        .string(IDENTIFIER_POINTER(DECL_NAME(callee)));
+  else
+    out.string("call").key("op").string(callee ? symbol_of(callee) : "");
+}
+
+// Writes the kind and name of the operation, and returns its inputs.
+std::vector<tree> describe_operation(Json &out, gimple *statement) {
+  std::vector<tree> inputs;
+  out.key("kind");
+  if (auto *call = dyn_cast<gcall *>(statement)) {
+    describe_callee(out, call);
+    tree result = gimple_call_return_type(call);
+    unsigned widest = result ? widest_vector(result) : 0;
+    for (unsigned i = 0; i < gimple_call_num_args(call); i++) {
+      inputs.push_back(gimple_call_arg(call, i));
+      widest = std::max(widest, widest_vector(TREE_TYPE(inputs.back())));
+    }
+    out.key("vector_bytes").number(widest);
+  } else if (auto *phi = dyn_cast<gphi *>(statement)) {
+    out.string("phi");
+    for (unsigned i = 0; i < gimple_phi_num_args(phi); i++)
+      inputs.push_back(gimple_phi_arg_def(phi, i));
+  } else if (auto *branch = dyn_cast<gcond *>(statement)) {
+    out.string("branch").key("op").string(get_tree_code_name(gimple_cond_code(branch)));
+    inputs = {gimple_cond_lhs(branch), gimple_cond_rhs(branch)};
+  } else if (auto *assembly = dyn_cast<gasm *>(statement)) {
+    out.string("asm").key("op").string(gimple_asm_string(assembly));
+  } else if (is_gimple_assign(statement)) {
+    tree source = gimple_assign_rhs1(statement);
+    out.string("assign").key("op").string(get_tree_code_name(gimple_assign_rhs_code(statement)));
+    if (TREE_CODE(source) == CONSTRUCTOR)
+      for (unsigned i = 0; i < CONSTRUCTOR_NELTS(source); i++)
+        inputs.push_back(CONSTRUCTOR_ELT(source, i)->value);
+    else if (handled_component_p(source) || COMPARISON_CLASS_P(source))
+      inputs.push_back(TREE_OPERAND(source, 0));
+    else
+      inputs.push_back(source);
+    for (unsigned i = 2; i < gimple_num_ops(statement); i++)
+      inputs.push_back(gimple_op(statement, i));
+  } else {
+    out.string("other").key("op").string(gimple_code_name[gimple_code(statement)]);
+  }
+  return inputs;
+}
+
+void describe_statement(Json &out, gimple *statement) {
+  std::vector<tree> inputs = describe_operation(out.open_object(), statement);
+  out.key("inputs").open_array();
+  for (tree input : inputs)
+    describe_input(out, input);
+  out.close_array();
+
+  // A masked store has no result; the vector that it stores is among its last arguments.
+  tree result = gimple_get_lhs(statement), shaped = result;
+  for (size_t i = inputs.size(); !shaped && i > 0; i--)
+    if (VECTOR_TYPE_P(TREE_TYPE(inputs[i - 1])))
+      shaped = inputs[i - 1];
+  if (shaped)
+    describe_shape(out.key("shape"), TREE_TYPE(shaped));
+  if (!inputs.empty())
+    describe_shape(out.key("input_shape"), TREE_TYPE(inputs.front()));
+  if (result && TREE_CODE(result) == SSA_NAME)
+    out.key("result").number(SSA_NAME_VERSION(result));
+  if (gimple_assign_load_p(statement))
+    out.key("loads").boolean(true);
+  if (gimple_store_p(statement))
+    out.key("stores").boolean(true);
+  if (gimple_has_volatile_ops(statement))
+    out.key("volatile").boolean(true);
+  out.key("place").number(LOCATION_LOCUS(gimple_location(statement))).close_object();
+}
+
+bool does_nothing(gimple *statement) {
+  return is_gimple_debug(statement) || gimple_clobber_p(statement) || gimple_nop_p(statement) ||
+         gimple_code(statement) == GIMPLE_LABEL || gimple_code(statement) == GIMPLE_PREDICT;
+}
+
+double runs_per_call(profile_count count, function *fn) {
+  return count.to_sreal_scale(ENTRY_BLOCK_PTR_FOR_FN(fn)->count).to_double();
+}
+
+void describe_block(Json &out, basic_block block, function *fn) {
+  out.open_object().key("runs").number(runs_per_call(block->count, fn));
+  out.key("in_loop").number(block->loop_father ? block->loop_father->num : 0);
+  out.key("statements").open_array();
+  for (gphi_iterator at = gsi_start_phis(block); !gsi_end_p(at); gsi_next(&at))
+    if (!virtual_operand_p(gimple_phi_result(at.phi())))
+      describe_statement(out, at.phi());
+  for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at))
+    if (!does_nothing(gsi_stmt(at)))
+      describe_statement(out, gsi_stmt(at));
+  out.close_array().close_object();
+}
+
+void describe_loop(Json &out, loop_p loop, function *fn) {
+  if (!loop || !loop->header || !loop_outer(loop)) {
+    out.null();
+    return;
+  }
+  double entries = 0;
+  for (edge incoming : loop->header->preds)
+    if (!flow_bb_inside_loop_p(loop, incoming->src))
+      entries += runs_per_call(incoming->count(), fn);
+  out.open_object().key("parent").number(loop_outer(loop)->num).key("entries").number(entries);
+  out.key("runs").number(runs_per_call(loop->header->count, fn));
+  HOST_WIDE_INT repeats = get_likely_max_loop_iterations_int(loop);
+  if (repeats >= 0)
+    out.key("most_repeats").number(repeats);
+  out.close_object();
+}
+
+// The options that the user set, by flag or attribute, and those that loosen arithmetic.
+void describe_options(Json &out) {
+  out.key("given").open_object();
+  for (unsigned i = 0; i < cl_options_count; i++) {
+    const cl_option &option = cl_options[i];
+    bool is_int = option.var_type == CLVC_INTEGER ? !option.cl_host_wide_int
+                                                  : option.var_type == CLVC_ENUM;
+    void *given = option.flags & CL_OPTIMIZATION ? option_flag_var(i, &global_options_set) : nullptr;
+    if (is_int && given && *static_cast<char *>(given))
+      out.key(option.opt_text).boolean(option_enabled(i, ~0U, &global_options) != 0);
+  }
+  out.close_object().key("optimize").number(optimize);
+  out.key("for_size").boolean(optimize_size).key("profiling").boolean(profile_flag);
+  out.key("live_patching").boolean(flag_live_patching).key("split_stack").boolean(flag_split_stack);
+  out.key("excess_precision").boolean(has_excess_precision());
+  out.key("loose_math")
+      .boolean(flag_unsafe_math_optimizations || flag_associative_math || flag_reciprocal_math ||
+               flag_finite_math_only || !flag_signed_zeros);
+}
+
+} // namespace
+
+void describe_work(Json &out, function *fn) {
+  basic_block block;
+  out.open_object().key("blocks").open_array();
+  FOR_EACH_BB_FN(block, fn)
+    describe_block(out, block, fn);
+  out.close_array().key("loops").open_array();
+  for (unsigned i = 0; i < number_of_loops(fn); i++)
+    describe_loop(out, get_loop(fn, i), fn);
+  out.close_array().close_object();
+}
+
+void describe_conditions(Json &out, function *fn) {
+  tree decl = fn->decl;
+  unsigned widest = widest_vector(TREE_TYPE(DECL_RESULT(decl)));
+  for (tree parameter = DECL_ARGUMENTS(decl); parameter; parameter = DECL_CHAIN(parameter))
+    widest = std::max(widest, widest_vector(TREE_TYPE(parameter)));
+  out.open_object().key("vector_bytes").number(widest);
+  out.key("copyable").boolean(tree_versionable_function_p(decl));
+  out.key("jumps_oddly").boolean(fn->calls_setjmp || fn->calls_eh_return || fn->has_nonlocal_label);
+  out.key("cold").boolean(cgraph_node::get(decl)->frequency == NODE_FREQUENCY_UNLIKELY_EXECUTED);
+  out.key("simd_loops").boolean(fn->has_force_vectorize_loops || fn->has_simduid_loops);
+  describe_options(out);
+  for (bool turned_off : {false, true}) {
+    out.key(turned_off ? "turned_off" : "features").open_array();
+    for (const Feature &feature : current_features())
+      if (turned_off ? feature.turned_off : feature.enabled)
+        out.string(feature.name);
+    out.close_array();
+  }
+  out.close_object();
+}
+
+} // namespace cloneprune

@@ -1,0 +1,12 @@
+// The work that a function does, and the conditions under which it is compiled: all that the
+// engine needs to judge a clone.
+#pragma once
+
+#include "json.h"
+
+namespace cloneprune {
+
+void describe_work(Json &out, function *fn);
+void describe_conditions(Json &out, function *fn);
+
+} // namespace cloneprune
