@@ -43,6 +43,11 @@
 #include "varasm.h"
 #include "regset.h"
 #include "sreal.h"
+#include "alias.h"
+#include "builtins.h"
+#include "except.h"
+#include "tree-cfg.h"
+#include "tree-eh.h"
 // clang-format on
 
 namespace cloneprune {

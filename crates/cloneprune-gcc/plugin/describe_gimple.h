@@ -5,6 +5,7 @@
 
 namespace cloneprune {
 
+// Writes the core's `gimple::Body`. What it has no words for is marked opaque, never left out.
 void describe_gimple(Json &out, function *fn);
 
 } // namespace cloneprune

@@ -1,6 +1,8 @@
 //! What users read: one model of the findings, and the formats that show it.
 
+mod findings;
 mod json;
+mod lineage;
 pub mod model;
 mod names;
 mod store;

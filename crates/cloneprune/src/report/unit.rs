@@ -1,10 +1,16 @@
 //! Turns the plugin's facts and the core's decisions about one unit into a report.
 
+use cloneprune_core::gimple::{self, Comparer};
 use cloneprune_core::reason::Reason;
 use cloneprune_core::{candidate, group};
 use cloneprune_gcc::protocol::Unit;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::model::{Candidate, Group, Level, Report, Verdict, Version};
+use super::lineage::Lineage;
+use super::model::{
+    Candidate, Copies, Function, FunctionCopy, GimpleFindings, Group, Level, Report, Verdict,
+    Version,
+};
 use super::names;
 
 impl Report {
@@ -15,20 +21,180 @@ impl Report {
         verdicts: &[Vec<group::Verdict>],
         candidates: &[candidate::Candidate],
     ) -> Self {
-        Self {
-            files: vec![unit.source.clone()],
-            groups: groups
+        let members: Vec<Vec<&str>> = groups
+            .iter()
+            .map(|group| {
+                group
+                    .versions
+                    .iter()
+                    .map(|version| version.symbol.as_str())
+                    .collect()
+            })
+            .collect();
+        let comparer = Comparer::new(bodies(unit), &members);
+        let lineage = Lineage::new(unit, groups);
+
+        let reported =
+            groups
                 .iter()
                 .zip(verdicts)
-                .map(|(group, verdicts)| Group::judged(&unit.source, group, verdicts))
-                .collect(),
+                .zip(&members)
+                .map(|((group, verdicts), members)| {
+                    let is_outlined: bool = names::derivations(&group.symbol)
+                        .is_some_and(|kind| names::is_openmp(&kind));
+                    Group {
+                        location: lineage
+                            .body(&group.symbol)
+                            .and_then(|default| default.location.clone()),
+                        gimple: GimpleFindings::of(&comparer, members),
+                        outlined_from: lineage
+                            .source_of(&group.symbol)
+                            .filter(|_| is_outlined)
+                            .map(str::to_owned),
+                        ..Group::judged(&unit.source, group, verdicts)
+                    }
+                });
+        let mut report = Self {
+            files: vec![unit.source.clone()],
+            notes: Vec::new(),
+            functions: statistics(unit),
+            groups: reported.collect(),
+            copies: copies(unit, &lineage, &comparer, candidates),
             candidates: candidates
                 .iter()
                 .map(|each| Candidate::of(&unit.source, each))
                 .collect(),
-            ..Self::default()
+        };
+        report.warn_of_openmp_stubs();
+        report
+    }
+
+    /// A function whose work is in OpenMP constructs is a stub that looks the same for every target.
+    fn warn_of_openmp_stubs(&mut self) {
+        let mut needed: FxHashMap<String, Vec<String>> = FxHashMap::default();
+        for body in self
+            .groups
+            .iter()
+            .filter(|group| group.verdict == Verdict::NoPrune)
+        {
+            if let Some(source) = &body.outlined_from {
+                needed.entry(source.clone()).or_default().push(body.title());
+            }
+        }
+        let outlining = self.copies.iter().filter(|family| {
+            family
+                .copies
+                .iter()
+                .any(|copy| names::is_openmp(&copy.kind))
+        });
+        let outlining: FxHashSet<&String> = outlining.map(|family| &family.symbol).collect();
+        for group in &mut self.groups {
+            let Some(symbol) = &group.symbol else {
+                continue;
+            };
+            if group.redundant().next().is_none() || !outlining.contains(symbol) {
+                continue;
+            }
+            group.warnings.push(match needed.get(symbol) {
+                Some(bodies) => format!(
+                    "keep the attribute: these verdicts cover only the code around the OpenMP constructs, and the attribute also makes the versions of {}, which differ",
+                    bodies.join(", ")
+                ),
+                None => "these verdicts cover only the code around the OpenMP constructs: see their bodies before you change the attribute".to_owned(),
+            });
         }
     }
+}
+
+fn bodies(unit: &Unit) -> impl Iterator<Item = gimple::Function<'_>> {
+    unit.functions.iter().filter_map(|function| {
+        Some(gimple::Function {
+            symbol: &function.symbol,
+            interposable: function.interposable,
+            attributes: &function.attributes,
+            body: function.gimple.as_ref()?,
+        })
+    })
+}
+
+fn statistics(unit: &Unit) -> Vec<Function> {
+    let counted = unit.functions.iter().filter_map(|function| {
+        let body: &gimple::Body = function.gimple.as_ref()?;
+        Some(Function {
+            name: names::readable(&function.symbol),
+            symbol: function.symbol.clone(),
+            file: unit.source.clone(),
+            location: function.location.clone(),
+            basic_blocks: body.basic_blocks(),
+            statements: body.statements(),
+        })
+    });
+    counted.collect()
+}
+
+fn copies<'a>(
+    unit: &'a Unit,
+    lineage: &Lineage<'a>,
+    comparer: &Comparer<'a>,
+    candidates: &[candidate::Candidate],
+) -> Vec<Copies> {
+    let automatic_clones: FxHashSet<String> = candidates
+        .iter()
+        .flat_map(|candidate| {
+            candidate
+                .levels
+                .iter()
+                .map(|outcome| format!("{}.{}", candidate.symbol, outcome.level.replace('-', "_")))
+        })
+        .collect();
+
+    let mut families: Vec<(&str, Vec<&str>)> = Vec::new();
+    let mut family_of: FxHashMap<&str, usize> = FxHashMap::default();
+    let mut seen: FxHashSet<&str> = FxHashSet::default();
+    for function in &unit.functions {
+        let symbol: &str = lineage.public_symbol(&function.symbol);
+        if let Some(source) = lineage.source_of(symbol)
+            && !automatic_clones.contains(symbol)
+            && seen.insert(symbol)
+        {
+            let family: usize = *family_of.entry(source).or_insert_with(|| {
+                families.push((source, Vec::new()));
+                families.len() - 1
+            });
+            families[family].1.push(symbol);
+        }
+    }
+
+    let described = families.into_iter().map(|(source, symbols)| {
+        let copies: Vec<FunctionCopy> = symbols
+            .iter()
+            .map(|&symbol| FunctionCopy {
+                symbol: symbol.to_owned(),
+                kind: names::derivations(symbol).unwrap_or_else(|| "copy".to_owned()),
+            })
+            .collect();
+        // An outlined body is a piece of its source function, and no likeness of it.
+        let likenesses = symbols
+            .iter()
+            .zip(&copies)
+            .filter(|(_, copy)| !names::is_openmp(&copy.kind));
+        let compared = [source]
+            .into_iter()
+            .chain(likenesses.map(|(&symbol, _)| symbol));
+        let compared: Vec<&str> = compared
+            .filter_map(|symbol| Some(lineage.body(symbol)?.symbol.as_str()))
+            .collect();
+        let located = lineage.body(source).or_else(|| lineage.body(symbols[0]));
+        Copies {
+            name: names::readable(source),
+            symbol: source.to_owned(),
+            file: unit.source.clone(),
+            location: located.and_then(|function| function.location.clone()),
+            gimple: GimpleFindings::of(comparer, &compared),
+            copies,
+        }
+    });
+    described.collect()
 }
 
 impl Group {

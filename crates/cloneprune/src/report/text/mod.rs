@@ -1,0 +1,90 @@
+//! The report for people: statistics, groups, copies, candidates, and last the totals.
+
+mod candidates;
+mod diff;
+mod gimple;
+mod groups;
+mod page;
+
+use super::model::{Function, Report, Totals};
+use page::Align::{Left, Right};
+use page::{BOLD, Cell, DIM, PLAIN, Page, YELLOW, count};
+
+/// The text holds ANSI styles, for the stream to keep or strip.
+pub fn render(report: &Report, diff: bool) -> String {
+    let mut page = Page::default();
+    for functions in report
+        .functions
+        .chunk_by(|left, right| left.file == right.file)
+    {
+        statistics(&mut page, functions);
+    }
+    groups::write(&mut page, report, diff);
+    candidates::write(&mut page, &report.candidates);
+    totals(&mut page, &report.totals());
+    for note in &report.notes {
+        page.heading(YELLOW, "Note", "");
+        page.line(1, &[(PLAIN, note)]);
+    }
+    page.finish()
+}
+
+fn statistics(page: &mut Page, functions: &[Function]) {
+    page.heading(BOLD, "Functions of ", &functions[0].file);
+    let mut rows: Vec<[Cell; 4]> =
+        vec![["blocks", "statements", "function", ""].map(|title| (DIM, title.to_owned()))];
+    rows.extend(functions.iter().map(|function| {
+        // Overloads share a name.
+        let symbol: &str = if function.symbol == function.name {
+            ""
+        } else {
+            &function.symbol
+        };
+        [
+            (PLAIN, function.basic_blocks.to_string()),
+            (PLAIN, function.statements.to_string()),
+            (PLAIN, function.name.clone()),
+            (DIM, symbol.to_owned()),
+        ]
+    }));
+    page.table(1, [Right, Right, Left, Left], &rows);
+}
+
+fn totals(page: &mut Page, totals: &Totals) {
+    let amount = |number: usize, noun: &str| count(number as u64, noun);
+    page.heading(BOLD, "Totals", "");
+    let mut lines: Vec<String> = vec![format!(
+        "{}, {}, {}",
+        amount(totals.functions, "function"),
+        amount(totals.basic_blocks, "basic block"),
+        amount(totals.statements, "statement")
+    )];
+    if totals.groups > 0 {
+        lines.push(format!(
+            "{}: {} PRUNE, {} NOPRUNE",
+            amount(totals.groups, "group"),
+            totals.pruned_groups,
+            totals.groups - totals.pruned_groups
+        ));
+        lines.push(format!(
+            "{} of {} redundant, {} saved",
+            totals.redundant_versions,
+            amount(totals.versions, "version"),
+            count(totals.redundant_bytes, "byte")
+        ));
+    } else if totals.candidates == 0 {
+        lines.push("no function has versions".to_owned());
+    }
+    if totals.candidates > 0 {
+        lines.push(format!(
+            "{} of {} cloned: {}, {} added",
+            totals.cloned_functions,
+            amount(totals.candidates, "candidate"),
+            amount(totals.clones, "clone"),
+            count(totals.clone_bytes, "byte")
+        ));
+    }
+    for line in &lines {
+        page.line(1, &[(PLAIN, line)]);
+    }
+}
