@@ -4,6 +4,7 @@
 
 pub mod arch;
 pub mod candidate;
+pub mod dispatch;
 pub mod gimple;
 pub mod group;
 pub mod reason;

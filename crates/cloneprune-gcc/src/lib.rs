@@ -1,3 +1,4 @@
 //! All that cloneprune knows about GCC: its command line, the plugin, and the assembly that it prints.
 
 pub mod protocol;
+pub mod resolver;
