@@ -1,3 +1,14 @@
+//! The `cloneprune` command, which is also the engine that the plugin starts.
+
+mod commands;
+mod engine;
 mod report;
 
-fn main() {}
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    commands::run(std::env::args_os().collect()).unwrap_or_else(|error| {
+        eprintln!("cloneprune: error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,145 @@
+//! `cloneprune check`: compiles into a scratch folder, and prints what the engine found.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{ExitCode, ExitStatus};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{env, fs, io};
+
+use anyhow::{Context, Result};
+use cloneprune_gcc::command_line::{Analysis, CommandLine, response_file};
+use cloneprune_gcc::protocol::Settings;
+use cloneprune_gcc::setup::Driver;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use tempfile::TempDir;
+
+use super::options::Options;
+use crate::report::{self, Format, Report};
+
+const EXAMPLES: &str = "\
+Examples:
+  cloneprune check gcc -O2 -c sum.c
+  cloneprune check --diff g++ -O2 -c image.cc
+  cloneprune check --format json gcc -O2 -flto a.o b.o
+  cloneprune check --auto gcc -O2 -c filter.c";
+
+/// Well under the least room that Linux gives to a program's arguments.
+const MOST_ARGUMENT_BYTES: usize = 64 << 10;
+
+/// Say which versions are redundant and why, without writing any file
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// How to print the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Show how the versions' instructions differ
+    #[arg(long)]
+    diff: bool,
+    /// The compiler and its arguments
+    #[arg(value_name = "COMPILER", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let (command, mut settings) = args.options.resolve(args.command)?;
+    let driver = Driver::of(&command)?;
+    let report = if let Some(why) = command.nothing_to_do() {
+        let mut report = Report::default();
+        report.notes.push(format!("Nothing to analyse: {why}."));
+        report
+    } else {
+        settings.listings = args.diff;
+        settings.dump = false;
+        match analyse(&command, &driver, settings)? {
+            Ok(report) => report,
+            Err(status) => return Ok(status),
+        }
+    };
+    report::print(&report, args.format, args.diff)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The report, or the status to exit with when the compiler has failed and said why.
+fn analyse(
+    command: &CommandLine,
+    driver: &Driver,
+    mut settings: Settings,
+) -> Result<Result<Report, ExitCode>> {
+    let plugin = super::require_plugin(command, driver)?;
+    // On a signal, wait for the compiler and then remove the scratch folder.
+    let signal = Arc::new(AtomicUsize::new(0));
+    for number in [SIGHUP, SIGINT, SIGTERM] {
+        signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
+    }
+    let scratch = scratch_folder()?;
+    let reports = scratch.path().join("reports");
+    fs::create_dir(&reports).with_context(|| format!("cannot create {}", reports.display()))?;
+    settings.report_dir = Some(reports.clone());
+    let flags = super::plugin_flags(&plugin, &settings)?;
+
+    let analysis = Analysis::of(command, scratch.path());
+    for words in &analysis.runs {
+        let status = compile(driver, &flags, words, scratch.path())?;
+        let interrupted = Some(signal.load(Ordering::Relaxed) as i32).filter(|&number| number != 0);
+        let killed = interrupted.or(status.signal()).map(|number| 128 + number);
+        if let Some(code) = killed.or(status.code()).filter(|&code| code != 0) {
+            return Ok(Err(ExitCode::from(code as u8)));
+        }
+    }
+
+    let mut report = Report::read_dir(&reports)?;
+    if analysis.without_lto {
+        report.notes.push(
+            "Analysed with -fno-lto, since with -flto code is generated only at the link. \
+             Check the link command for the verdicts there."
+                .to_owned(),
+        );
+    }
+    if analysis.links && fs::read_dir(&reports)?.next().is_none() {
+        report.notes.push(
+            "Nothing to analyse: this link generates no code, since no input was compiled with \
+             -flto. Check the commands that compile its sources."
+                .to_owned(),
+        );
+    }
+    Ok(Ok(report))
+}
+
+pub(super) fn scratch_folder() -> Result<TempDir> {
+    // Its name reaches the engine as text.
+    let parent = Some(env::temp_dir()).filter(|path| path.to_str().is_some());
+    let folder = tempfile::Builder::new()
+        .prefix("cloneprune-")
+        .tempdir_in(parent.unwrap_or("/tmp".into()));
+    folder.context("cannot create a scratch folder; set TMPDIR to a writable one")
+}
+
+fn compile(
+    driver: &Driver,
+    flags: &[OsString],
+    words: &[OsString],
+    scratch: &Path,
+) -> Result<ExitStatus> {
+    let mut command = driver.program.traceless_command();
+    // Standard output belongs to the report.
+    command
+        .args(flags)
+        .env("TMPDIR", scratch)
+        .stdout(io::stderr());
+    if words.iter().map(|word| word.len()).sum::<usize>() <= MOST_ARGUMENT_BYTES {
+        command.args(words);
+    } else {
+        let file = scratch.join("arguments");
+        fs::write(&file, response_file::quote(words))
+            .with_context(|| format!("cannot write {}", file.display()))?;
+        command.arg(["@".as_ref(), file.as_os_str()].join(OsStr::new("")));
+    }
+    command
+        .status()
+        .with_context(|| format!("cannot run {}", driver.program.path.display()))
+}

@@ -1,0 +1,84 @@
+//! The command line, and one module for each command.
+
+mod check;
+mod doctor;
+mod flags;
+mod options;
+mod wrap;
+
+use std::ffi::{OsStr, OsString};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow};
+use clap::{Parser, Subcommand};
+use cloneprune_gcc::command_line::CommandLine;
+use cloneprune_gcc::protocol::Settings;
+use cloneprune_gcc::setup::{Driver, Foreign, Plugin};
+
+const EXAMPLES: &str = "\
+Examples:
+  cloneprune check gcc -O2 -c sum.c       say which versions are redundant, and why
+  cloneprune gcc -O2 -c sum.c             compile without them
+  make CC=\"cloneprune gcc\"                the same for a whole build
+  make CC=\"cloneprune --auto gcc\"         also add versions for newer CPUs where they pay
+  make CFLAGS=\"$(cloneprune flags gcc)\"   for a build that cannot take a wrapper
+  cloneprune doctor gcc-14                say whether this compiler works";
+
+/// Removes redundant function versions from what GCC compiles, and adds the versions that pay.
+///
+/// Put it before the compiler: it compiles or links as that compiler would.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, arg_required_else_help = true)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(disable_help_subcommand = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    wrap: wrap::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Flags(flags::Args),
+    Doctor(doctor::Args),
+    #[command(hide = true)]
+    Engine,
+}
+
+pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
+    // Every compile of a build comes this way, so it does not wait for the other commands' parsers.
+    if let Some(args) = wrap::Args::recognise(&words) {
+        return wrap::run(args);
+    }
+    let cli = Cli::parse_from(words);
+    match cli.command {
+        None => wrap::run(cli.wrap),
+        Some(Command::Check(args)) => check::run(args),
+        Some(Command::Flags(args)) => flags::run(args),
+        Some(Command::Doctor(args)) => doctor::run(args),
+        Some(Command::Engine) => crate::engine::serve().map(|()| ExitCode::SUCCESS),
+    }
+}
+
+fn is_subcommand(word: &OsStr) -> bool {
+    word.to_str().is_some_and(Command::has_subcommand)
+}
+
+/// For the commands that are pointless without the plugin.
+fn require_plugin(command: &CommandLine, driver: &Driver) -> Result<Plugin> {
+    driver.plugin()?.map_err(|why| left_alone(command, &why))
+}
+
+fn left_alone(command: &CommandLine, why: &Foreign) -> anyhow::Error {
+    anyhow!(
+        "cloneprune leaves `{}` alone: {why}",
+        command.compiler.display()
+    )
+}
+
+fn plugin_flags(plugin: &Plugin, settings: &Settings) -> Result<Vec<OsString>> {
+    let engine = std::env::current_exe().context("cannot find cloneprune's own executable")?;
+    Ok(plugin.flags(&engine, settings))
+}
