@@ -4,6 +4,8 @@ mod body;
 mod canonical;
 mod compare;
 mod difference;
+#[cfg(test)]
+mod tests;
 
 pub use body::{Body, Function};
 pub use compare::Comparer;

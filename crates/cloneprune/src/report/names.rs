@@ -13,6 +13,14 @@ const DERIVATIONS: [&str; 7] = [
     "_loopfn",
 ];
 
+const INTEGER_SUFFIXES: [(&str, &str); 5] = [
+    ("(unsigned int)", "u"),
+    ("(long)", "l"),
+    ("(unsigned long)", "ul"),
+    ("(long long)", "ll"),
+    ("(unsigned long long)", "ull"),
+];
+
 /// The name without parameters or return type, as `c++filt -p` prints it, with GCC's suffixes.
 pub fn readable(symbol: &str) -> String {
     let (mangled, suffixes) = symbol.split_at(symbol.find('.').unwrap_or(symbol.len()));
@@ -25,10 +33,43 @@ fn demangle(mangled: &str) -> Option<String> {
         return None;
     }
     let options = DemangleOptions::new().no_params().no_return_type();
-    Symbol::new(mangled)
+    let name: String = Symbol::new(mangled)
         .ok()?
         .demangle_with_options(&options)
-        .ok()
+        .ok()?;
+    Some(spelled_as_binutils(&name))
+}
+
+/// The library follows LLVM's spelling in places; users copy names from `nm -C`, gdb and perf.
+fn spelled_as_binutils(mut name: &str) -> String {
+    for qualifier in [" &&", " &", " restrict", " volatile", " const"] {
+        name = name.strip_suffix(qualifier).unwrap_or(name);
+    }
+    let mut name: String = name.to_owned();
+    for (cast, suffix) in INTEGER_SUFFIXES {
+        name = with_suffix_for_cast(&name, cast, suffix);
+    }
+    // An empty parameter pack at the end of a list leaves its comma behind.
+    let lists: Vec<&str> = name
+        .split('>')
+        .map(|list| list.trim_end_matches(", "))
+        .collect();
+    lists.join(">")
+}
+
+/// `4ul` for `(unsigned long)4`.
+fn with_suffix_for_cast(name: &str, cast: &str, suffix: &str) -> String {
+    let mut pieces = name.split(cast);
+    let mut spelled: String = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let rest: &str =
+            piece.trim_start_matches(|next: char| next == '-' || next.is_ascii_digit());
+        match &piece[..piece.len() - rest.len()] {
+            "" => spelled.extend([cast, rest]),
+            number => spelled.extend([number, suffix, rest]),
+        }
+    }
+    spelled
 }
 
 /// `f` for `f.part.0.isra.0`.
@@ -79,6 +120,9 @@ mod tests {
                 "dsp::twice<long>.arch_haswell",
             ),
             ("_ZL4sizej.constprop.0", "size.constprop.0"),
+            ("_Z3litILj3ELln4ELs5ELm8EEvv", "lit<3u, -4l, (short)5, 8ul>"),
+            ("_Z4packIiJEEvT_DpT0_", "pack<int>"),
+            ("_ZNO1VclEi", "V::operator()"),
             ("_ZplRK1VS1_", "operator+"),
             ("_ZZ4mainENKUliE_clEi", "main::{lambda(int)#1}::operator()"),
         ] {
