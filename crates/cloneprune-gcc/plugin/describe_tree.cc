@@ -8,8 +8,8 @@ namespace {
 // Such a table goes by its contents, since no program can compare its address.
 bool is_private_table(tree variable) {
   return DECL_ARTIFICIAL(variable) && DECL_IGNORED_P(variable) && TREE_READONLY(variable) &&
-         !TREE_PUBLIC(variable) && !TREE_ADDRESSABLE(variable) && DECL_INITIAL(variable) &&
-         DECL_INITIAL(variable) != error_mark_node;
+         !TREE_PUBLIC(variable) && !TREE_ADDRESSABLE(variable) &&
+         ctor_for_folding(variable) != error_mark_node;
 }
 
 } // namespace
@@ -74,7 +74,9 @@ Item &Item::type(tree type) {
   case ARRAY_TYPE:
   case COMPLEX_TYPE:
     // A size that is computed at run time shows in the statements that compute it.
-    operand(TYPE_SIZE(type) && CONSTANT_CLASS_P(TYPE_SIZE(type)) ? TYPE_SIZE(type) : NULL_TREE);
+    if (TYPE_SIZE(type) && poly_int_tree_p(TYPE_SIZE(type)))
+      for (const auto &coefficient : wi::to_poly_offset(TYPE_SIZE(type)).force_shwi().coeffs)
+        word("size", coefficient);
     return this->type(TREE_TYPE(type));
   case FUNCTION_TYPE:
   case METHOD_TYPE:
@@ -92,8 +94,11 @@ Item &Item::type(tree type) {
 Item &Item::operand(tree operand) {
   if (!operand)
     return word("operands", "none");
-  if (TREE_CODE(operand) == SSA_NAME)
-    return reference("local", locals_.number(operand));
+  if (TREE_CODE(operand) == SSA_NAME) {
+    tree variable = SSA_NAME_VAR(operand);
+    bool is_passed_in = SSA_NAME_IS_DEFAULT_DEF(operand) && variable && !VAR_P(variable);
+    return reference("local", locals_.number(is_passed_in ? variable : operand));
+  }
   word("operation", get_tree_code_name(TREE_CODE(operand)));
   if (CONSTANT_CLASS_P(operand)) {
     constant(operand);
@@ -202,17 +207,14 @@ Item &Item::access(tree operand) {
 
 Item &Item::declaration(tree local) {
   word("kind", get_tree_code_name(TREE_CODE(local))).type(TREE_TYPE(local));
-  if (TREE_CODE(local) == SSA_NAME) {
-    tree variable = SSA_NAME_IS_DEFAULT_DEF(local) ? SSA_NAME_VAR(local) : NULL_TREE;
-    word("definition", SSA_NAME_IS_DEFAULT_DEF(local));
-    return operand(variable && !VAR_P(variable) ? variable : NULL_TREE);
-  }
+  if (TREE_CODE(local) == SSA_NAME)
+    return word("definition", SSA_NAME_IS_DEFAULT_DEF(local));
   word("volatility", TREE_THIS_VOLATILE(local));
   if (!VAR_P(local))
     return word("restrict", TYPE_RESTRICT(TREE_TYPE(local)))
         .word("passing-by-reference", DECL_BY_REFERENCE(local));
   if (is_global_var(local))
-    return operand(DECL_INITIAL(local));
+    return operand(ctor_for_folding(local));
   word("alignment", DECL_ALIGN(local));
   return word("register", DECL_HARD_REGISTER(local) ? decode_reg_name(symbol_of(local)) : -1);
 }

@@ -15,16 +15,17 @@ const IGNORED_ATTRIBUTES: [&str; 3] = ["target", "target_clones", "target_versio
 /// How the forms of statements that do nothing begin.
 const IGNORED_STATEMENTS: [&str; 2] = ["statement=gimple_nop ", "statement=gimple_predict "];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// Where two bodies go on with different parts, the earlier part here is the one that one lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Part {
-    Attribute,
-    Signature,
     LoopHints,
     Statement,
     Edge,
-    Declaration,
     Phi,
+    Declaration,
     Region,
+    Signature,
+    Attribute,
 }
 
 #[derive(Clone, Debug)]
@@ -58,11 +59,19 @@ pub(super) fn lines(function: Function<'_>) -> Vec<Line<'_>> {
         regions: Numbering::default(),
         dependences: Numbering::default(),
     };
-    walk.attributes();
-    walk.item(Part::Signature, &function.body.signature);
+    // Parameters are numbered first, but statements explain a difference best, so they lead.
+    let signature: &Item = &function.body.signature;
+    let parameters: Vec<Operand> = walk.operands(signature);
     walk.blocks(function.body);
     walk.locals(function.body);
     walk.regions(function.body);
+    walk.push(
+        Part::Signature,
+        &signature.text,
+        &signature.form,
+        parameters,
+    );
+    walk.attributes();
     walk.lines
 }
 

@@ -6,6 +6,17 @@ use super::canonical::{Line, Operand, Part};
 
 /// A switch or a table can print as pages.
 const LONGEST_QUOTE: usize = 100;
+/// The aspects that a reader sees for themselves in two texts that differ.
+const PRINTED_ASPECTS: [&str; 8] = [
+    "statement",
+    "operation",
+    "operands",
+    "value",
+    "callee",
+    "template",
+    "offset",
+    "type",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Difference<'a> {
@@ -16,11 +27,6 @@ pub enum Difference<'a> {
         subject: &'static str,
         left: Option<&'a str>,
         right: Option<&'a str>,
-    },
-    /// Lines that print the same, and the aspect in which they differ.
-    Hidden {
-        subject: &'static str,
-        text: &'a str,
         aspect: &'a str,
     },
     NotUnderstood {
@@ -35,28 +41,18 @@ impl<'a> Difference<'a> {
         if let Some(opaque) = both().find_map(not_understood) {
             return opaque;
         }
-        // Of two lines of different parts, the one that may be absent is the difference.
-        let optional = |part: &Part| matches!(part, Part::Attribute | Part::LoopHints | Part::Phi);
-        let parts = || both().map(|line| line.part);
-        let part: Part = parts()
-            .find(optional)
-            .or_else(|| parts().next())
+        let part: Part = both()
+            .map(|line| line.part)
+            .min()
             .unwrap_or(Part::Statement);
-        let subject: &str = subject(part);
-        match (
-            left.filter(|line| line.part == part),
-            right.filter(|line| line.part == part),
-        ) {
-            (Some(left), Some(right)) if left.text == right.text => Self::Hidden {
-                subject,
-                text: left.text,
-                aspect: first_aspect(left, right),
-            },
-            (left, right) => Self::Lines {
-                subject,
-                left: left.map(|line| line.text),
-                right: right.map(|line| line.text),
-            },
+        let [left, right] = [left, right].map(|line| line.filter(|line| line.part == part));
+        Self::Lines {
+            subject: subject(part),
+            left: left.map(|line| line.text),
+            right: right.map(|line| line.text),
+            aspect: left
+                .zip(right)
+                .map_or("operands", |(left, right)| first_aspect(left, right)),
         }
     }
 }
@@ -95,14 +91,29 @@ fn first_aspect<'a>(left: &Line<'a>, right: &Line<'a>) -> &'a str {
     aspect.map_or("operands", |(aspect, _)| aspect)
 }
 
-fn quote(text: Option<&str>) -> String {
-    let Some(text) = text.map(str::trim) else {
+/// Of a long text, the piece around the place where it parts from `other`.
+fn quote(text: Option<&str>, other: Option<&str>) -> String {
+    let Some(text) = text else {
         return "none".to_owned();
     };
-    match text.char_indices().nth(LONGEST_QUOTE) {
-        Some((end, _)) => format!("`{}...`", &text[..end]),
-        None => format!("`{text}`"),
-    }
+    let length: usize = text.chars().count();
+    let shared: usize = text
+        .chars()
+        .zip(other.unwrap_or_default().chars())
+        .take_while(|(ours, theirs)| ours == theirs)
+        .count();
+    let start: usize = if shared < LONGEST_QUOTE || other == Some(text) {
+        0
+    } else {
+        shared - LONGEST_QUOTE / 2
+    };
+    let piece: String = text.chars().skip(start).take(LONGEST_QUOTE).collect();
+    let cut = |is_cut: bool| if is_cut { "..." } else { "" };
+    format!(
+        "`{}{piece}{}`",
+        cut(start > 0),
+        cut(start + LONGEST_QUOTE < length)
+    )
 }
 
 impl fmt::Display for Difference<'_> {
@@ -114,20 +125,24 @@ impl fmt::Display for Difference<'_> {
                 subject,
                 left,
                 right,
-            } => write!(out, "{subject}: {} vs {}", quote(left), quote(right)),
-            Self::Hidden {
-                subject,
-                text,
                 aspect,
-            } => write!(
-                out,
-                "{subject}: {} in both, differing in {}",
-                quote(Some(text)),
-                aspect.replace('-', " ")
-            ),
-            Self::NotUnderstood { construct, text } => {
-                write!(out, "not understood: {construct} in {}", quote(Some(text)))
+            } => {
+                write!(out, "{subject}: {}", quote(left, right))?;
+                if left == right {
+                    write!(out, " in both")?;
+                } else {
+                    write!(out, " vs {}", quote(right, left))?;
+                }
+                if left == right || !PRINTED_ASPECTS.contains(&aspect) {
+                    write!(out, ", differing in {}", aspect.replace('-', " "))?;
+                }
+                Ok(())
             }
+            Self::NotUnderstood { construct, text } => write!(
+                out,
+                "not understood: {construct} in {}",
+                quote(Some(text), None)
+            ),
         }
     }
 }

@@ -265,10 +265,13 @@ fn prune_if(redundant: bool) -> Verdict {
     }
 }
 
+/// Some reasons' details are whole by themselves; the others only add to the reason's summary.
 fn sentence(reason: Reason, detail: &str) -> String {
-    if detail.is_empty() {
-        reason.summary().to_owned()
-    } else {
-        format!("{}: {detail}", reason.summary())
+    match reason {
+        _ if detail.is_empty() => reason.summary().to_owned(),
+        _ if detail.starts_with(reason.summary()) => detail.to_owned(),
+        Reason::Identical | Reason::SameWork | Reason::OtherWork => detail.to_owned(),
+        Reason::UsesExtension => format!("uses {detail}"),
+        _ => format!("{}: {detail}", reason.summary()),
     }
 }

@@ -121,30 +121,25 @@ fn verdicts(page: &mut Page, group: &Group) {
 }
 
 fn row(group: &Group, version: &Version) -> [Cell; 4] {
-    let survivor = version
-        .same_as_index
-        .and_then(|index| group.versions.get(index));
-    let (verdict, reason): (Cell, String) = match (version.verdict, survivor) {
-        (None, _) => ((PLAIN, String::new()), String::new()),
-        (Some(verdict), Some(survivor)) => (
-            (style(verdict), verdict.to_string()),
-            format!("runs {} instead; {}", survivor.title(), version.reason),
-        ),
-        (Some(verdict), None) => (
+    let (verdict, mut reason): (Cell, String) = match version.verdict {
+        Some(verdict) => (
             (style(verdict), verdict.to_string()),
             version.reason.clone(),
         ),
+        None => Default::default(),
     };
-    let at = version
-        .location
-        .as_ref()
-        .filter(|_| !reason.is_empty())
-        .map(|location| format!(" ({})", place(location)));
+    // The reason gives the line, which may be in a header that was inlined.
+    let home: Option<&String> = group.location.as_ref().map(|location| &location.file);
+    if let Some(location) = &version.location
+        && Some(&location.file) != home
+    {
+        reason += &format!(" ({})", place(location));
+    }
     [
         (PLAIN, version.title()),
         (PLAIN, count(version.bytes, "byte")),
         verdict,
-        (PLAIN, reason + &at.unwrap_or_default()),
+        (PLAIN, reason),
     ]
 }
 
