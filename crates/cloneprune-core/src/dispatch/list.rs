@@ -50,12 +50,11 @@ impl<Leaf: Copy + Eq> Dispatch<Leaf> {
             })
             .collect();
         arms.push(Arm {
-            condition: guard.clone(),
+            condition: guard,
             leaf: passed.fallback,
         });
         let guarded = arms.len();
-        let reachable = |arm: &&Arm<Leaf>| !arm.condition.implies(&guard);
-        arms.extend(failed.arms.iter().filter(reachable).cloned());
+        arms.extend_from_slice(&failed.arms);
         let fallback = failed.fallback;
         Self { arms, fallback }.tidy(guarded)
     }
@@ -95,19 +94,33 @@ impl<Leaf: Copy + Eq> Dispatch<Leaf> {
 
     /// Drops what is needless in the first `count` arms.
     fn tidy(mut self, count: usize) -> Self {
-        for position in (0..count).rev() {
-            let Arm { condition, leaf } = self.arms.remove(position);
-            if self.is_needless(position, &condition, leaf) {
-                continue;
-            }
-            self.arms.insert(position, Arm { condition, leaf });
+        let left = self.drop_arms(count);
+        // First to last, since an arm that keeps a needless test stops the later ones from losing it.
+        for position in 0..left {
             self.widen(position);
         }
+        self.drop_arms(left.min(self.arms.len()));
         self
     }
 
+    /// Returns how many of the first `count` arms are left.
+    fn drop_arms(&mut self, count: usize) -> usize {
+        let mut left = 0;
+        for position in (0..count).rev() {
+            let arm = self.arms.remove(position);
+            if !self.is_needless(position, &arm.condition, arm.leaf) {
+                self.arms.insert(position, arm);
+                left += 1;
+            }
+        }
+        left
+    }
+
+    /// Drops an arm's needless tests, and the later arms that no CPU then reaches.
     fn widen(&mut self, position: usize) {
-        let Arm { condition, leaf } = self.arms[position].clone();
+        let Some(Arm { condition, leaf }) = self.arms.get(position).cloned() else {
+            return;
+        };
         let mut widest = condition.clone();
         for &test in condition.tests() {
             let wider = widest.without(test);

@@ -149,6 +149,16 @@ proptest! {
     }
 
     #[test]
+    fn a_version_has_at_most_one_arm(
+        versions in prop::collection::vec(prop::collection::vec(any_test(), 1..4), 1..8)
+    ) {
+        let leaves: Vec<_> = resolver_of(Arch::X86_64, &versions).dispatch.leaves().collect();
+        for (index, leaf) in leaves.iter().enumerate() {
+            prop_assert!(!leaves[..index].contains(leaf));
+        }
+    }
+
+    #[test]
     fn every_real_cpu_gets_the_survivor_of_its_old_version(
         versions in prop::collection::vec((prop::collection::vec(any_test(), 1..3), 0..3usize), 1..8)
     ) {

@@ -113,6 +113,12 @@ impl Execution<'_, '_> {
                 let value = self.read(1)?;
                 self.write(value)?;
             }
+            Mnemonic::Xchg if width >= 32 && self.instruction.op0_kind() == OpKind::Register => {
+                let (first, second) = (self.read(0)?, self.read(1)?);
+                self.write(second)?;
+                self.machine
+                    .set(number(self.instruction.op1_register())?, first);
+            }
             Mnemonic::Lea => {
                 let address = self.address()?;
                 self.write(address)?;
