@@ -1,0 +1,6 @@
+//! Tests of the built command against real compilers. They form one binary, to be linked once.
+
+mod check;
+mod setup;
+mod support;
+mod wrapper;
