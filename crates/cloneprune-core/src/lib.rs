@@ -7,5 +7,7 @@ pub mod candidate;
 pub mod dispatch;
 pub mod gimple;
 pub mod group;
+pub mod machine;
 pub mod reason;
 pub mod source;
+pub mod verdict;

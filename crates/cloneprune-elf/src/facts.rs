@@ -8,7 +8,10 @@ pub struct Facts {
     /// By symbol.
     pub functions: FxHashMap<String, FunctionFacts>,
     /// Symbols of read-only tables whose addresses no program can compare, which may match by contents.
+    /// That needs relocations that name the table itself, as they do if it is global, or a section to itself.
     pub anonymous_tables: Vec<String>,
+    /// Whether the unit keeps a variable in a register, which every call and return then passes along.
+    pub global_registers: bool,
 }
 
 /// Registers by GCC's names (`di`, `xmm0`, `x0`, `v0`), each with the number of bytes in use.

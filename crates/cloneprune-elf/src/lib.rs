@@ -1,9 +1,14 @@
 //! Reads ELF files, and turns their functions and resolvers into the core's forms.
 
+mod decode;
 pub mod facts;
 pub mod image;
 mod judge;
+mod layout;
+mod lift;
+mod lines;
 pub mod resolver;
+mod unwind;
 
 pub use facts::Facts;
 pub use image::{Image, Place};

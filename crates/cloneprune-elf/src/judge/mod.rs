@@ -1,0 +1,180 @@
+//! The verdicts on an object's groups of versions: reads what the core asks for, and lets it decide.
+
+mod body;
+mod functions;
+mod references;
+mod uses;
+
+use std::cell::OnceCell;
+
+use cloneprune_core::group::{Group, Verdict};
+use cloneprune_core::machine::{Body, Flow, FunctionId, Target, Work};
+use cloneprune_core::source::SourceLine;
+use cloneprune_core::verdict::{self, Program, Promise, Refusal};
+use rustc_hash::FxHashMap;
+
+use crate::decode::{self, Decoded};
+use crate::layout::Layout;
+use crate::lift::{self, Site};
+use crate::lines::Lines;
+use crate::unwind::Unwinding;
+use crate::{Facts, Image};
+use functions::Functions;
+use references::Tokens;
+use uses::Uses;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct JudgeOptions {
+    /// Fill each verdict's `listing`.
+    pub listings: bool,
+    /// Look up source lines, where the object has line tables.
+    pub lines: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Judgement {
+    /// For each group, one for each version.
+    pub verdicts: Vec<Vec<Verdict>>,
+    /// For each function of the object that only other functions refer to, those that do. Cold parts count
+    /// as their function. A local function can go when all of these go.
+    pub users: FxHashMap<String, Vec<String>>,
+}
+
+/// A version that the object does not define is kept, as not understood.
+pub fn judge(image: &Image, groups: &[Group], facts: &Facts, options: JudgeOptions) -> Judgement {
+    let layout = Layout::new(image);
+    let functions = Functions::new(image, groups, facts);
+    let object = Object {
+        image,
+        facts,
+        uses: Uses::scan(image, &functions),
+        unwinding: Unwinding::new(image, &layout),
+        tokens: Tokens::new(image, facts),
+        lines: options.lines.then(OnceCell::new),
+        layout,
+        functions,
+    };
+    Judgement {
+        verdicts: verdict::decide(&object, groups, options.listings),
+        users: object.uses.by_name(&object.functions),
+    }
+}
+
+struct Object<'a> {
+    image: &'a Image<'a>,
+    facts: &'a Facts,
+    layout: Layout<'a>,
+    functions: Functions<'a>,
+    uses: Uses,
+    unwinding: Unwinding<'a>,
+    tokens: Tokens<'a>,
+    lines: Option<OnceCell<Lines>>,
+}
+
+impl Object<'_> {
+    /// `None` for the end of a part.
+    fn decode(&self, body: &Body, index: usize) -> Option<Decoded> {
+        let instruction = &body.instructions[index];
+        let place = self
+            .layout
+            .place(instruction.address)
+            .filter(|_| instruction.flow != Flow::End)?;
+        decode::instruction_at(self.image, place)
+    }
+}
+
+impl Program for Object<'_> {
+    fn function(&self, symbol: &str) -> Option<FunctionId> {
+        self.functions.named(symbol)
+    }
+
+    fn body(&self, function: FunctionId) -> Result<Body, Refusal> {
+        body::read(self, function)
+    }
+
+    fn work(&self, function: FunctionId, body: &Body) -> Option<Work> {
+        let facts = self.functions[function].facts;
+        // Where any instruction may throw, a landing pad sees the registers of every moment.
+        let only_calls_throw = facts.is_some_and(|facts| facts.non_call_exceptions == Some(false));
+        let has_handlers = body
+            .instructions
+            .iter()
+            .any(|one| one.handler != Default::default());
+        if self.facts.global_registers || (has_handlers && !only_calls_throw) {
+            return None;
+        }
+        let sites = body
+            .instructions
+            .iter()
+            .enumerate()
+            .map(|(index, instruction)| {
+                let decoded = self.decode(body, index)?;
+                let callee = decoded
+                    .destination()
+                    .map(|pointer| self.functions.names_at(&pointer));
+                Some(Site {
+                    instruction,
+                    decoded,
+                    callee,
+                })
+            });
+        lift::lift(self.image.arch(), facts, sites)
+    }
+
+    fn pinned(&self, function: FunctionId, group: &Group) -> Option<String> {
+        let stated = self.functions[function]
+            .facts
+            .and_then(|facts| facts.pinned.clone());
+        let resolver = group
+            .resolver
+            .as_ref()
+            .and_then(|resolver| self.functions.named(resolver));
+        stated.or_else(|| self.uses.escape(&self.functions, function, resolver))
+    }
+
+    fn callers(&self, function: FunctionId) -> Vec<FunctionId> {
+        self.uses.callers(function)
+    }
+
+    fn promise(&self, function: FunctionId) -> Promise {
+        let facts = self.functions[function].facts;
+        facts.map_or_else(Promise::default, |facts| Promise {
+            clobbers: facts.clobbers.clone(),
+            stack_boundary: facts.stack_boundary,
+        })
+    }
+
+    fn text(&self, body: &Body, index: usize) -> String {
+        let Some(decoded) = self.decode(body, index) else {
+            return "(the end)".to_owned();
+        };
+        let mut text = decoded.text();
+        for (reference, pointer) in body.instructions[index]
+            .references
+            .iter()
+            .zip(&decoded.pointers)
+        {
+            let name = match reference
+                .zip(*pointer)
+                .map(|(reference, pointer)| (reference.target, pointer))
+            {
+                None => continue,
+                Some((Target::Table(table), _)) => format!("table{}", table + 1),
+                Some((Target::TableBase(_), _)) => "table base".to_owned(),
+                Some((_, pointer)) => self.tokens.name(&pointer),
+            };
+            text += &format!(" <{name}>");
+        }
+        text
+    }
+
+    fn line(&self, body: &Body, index: usize) -> Option<SourceLine> {
+        let lines = self
+            .lines
+            .as_ref()?
+            .get_or_init(|| Lines::read(&self.layout));
+        let instruction = &body.instructions[index];
+        let address = instruction.address - u64::from(instruction.flow == Flow::End);
+        lines.find(body.instructions[0].address, address)
+    }
+}

@@ -1,0 +1,209 @@
+//! Who refers to each function, and how. The assembler leaves no relocation for a local symbol in the same
+//! section, so all code is decoded.
+
+use std::collections::BTreeSet;
+
+use cloneprune_core::machine::FunctionId;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::functions::Functions;
+use crate::decode::{self, Kind};
+use crate::image::{Image, Place, Section};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Use {
+    Call(FunctionId),
+    Address(FunctionId),
+    /// Of a place other than its entry.
+    Inside(FunctionId),
+    /// From data, or from code that belongs to no function.
+    Outside,
+}
+
+pub(super) struct Uses(FxHashMap<FunctionId, BTreeSet<Use>>);
+
+/// Whether a section only describes code, and loses its entry along with the code.
+fn describes_code(section: &Section) -> bool {
+    const PREFIXES: [&str; 9] = [
+        ".debug_",
+        ".gnu.debuglto_",
+        ".eh_frame",
+        ".sframe",
+        ".gcc_except_table",
+        "__patchable_function_entries",
+        "__mcount_loc",
+        "__return_loc",
+        ".stack_sizes",
+    ];
+    PREFIXES
+        .iter()
+        .any(|prefix| section.name.starts_with(prefix.as_bytes()))
+}
+
+impl Uses {
+    pub fn scan(image: &Image, functions: &Functions) -> Self {
+        let mut uses = Self(FxHashMap::default());
+        let own_tables = jump_table_entries(image, functions);
+        let mut parts = functions.parts().iter().peekable();
+        for (id, section) in image.sections() {
+            let mut covered = Place {
+                section: id,
+                offset: 0,
+            };
+            while let Some(&(part, function)) = parts.next_if(|(part, _)| part.start.section == id)
+            {
+                uses.scan_code(
+                    image,
+                    functions,
+                    covered,
+                    part.start.offset.saturating_sub(covered.offset),
+                    None,
+                );
+                uses.scan_code(image, functions, part.start, part.size, Some(function));
+                covered = covered.max(part.end());
+            }
+            if section.executable {
+                uses.scan_code(image, functions, covered, u64::MAX, None);
+            } else if !describes_code(section) {
+                let fields = section.relocations.iter();
+                for relocation in fields.filter(|entry| {
+                    !own_tables.contains(&Place {
+                        section: id,
+                        offset: entry.offset,
+                    })
+                }) {
+                    uses.note_outside(functions, image.target_of(relocation));
+                }
+            }
+        }
+        uses
+    }
+
+    fn note_outside(&mut self, functions: &Functions, target: Option<Place>) {
+        if let Some(used) = target.and_then(|place| functions.holding(place)) {
+            self.0.entry(used).or_default().insert(Use::Outside);
+        }
+    }
+
+    fn scan_code(
+        &mut self,
+        image: &Image,
+        functions: &Functions,
+        start: Place,
+        size: u64,
+        user: Option<FunctionId>,
+    ) {
+        let has_tables = user
+            .and_then(|user| functions[user].facts)
+            .is_some_and(|facts| !facts.jump_tables.is_empty());
+        for decoded in decode::instructions(image, start, size) {
+            if decoded.kind == Kind::Invalid {
+                for relocation in image.relocations_in(decoded.place, decoded.length.into()) {
+                    self.note_outside(functions, image.target_of(relocation));
+                }
+            }
+            for place in decoded
+                .pointers
+                .iter()
+                .flatten()
+                .filter_map(|pointer| pointer.place)
+            {
+                let (Some(user), Some(used)) = (user, functions.holding(place)) else {
+                    self.note_outside(functions, Some(place));
+                    continue;
+                };
+                if user == used
+                    && (decoded.direct
+                        || (has_tables && super::body::is_table_base(image, &decoded)))
+                {
+                    continue;
+                }
+                self.0
+                    .entry(used)
+                    .or_default()
+                    .insert(match functions.entered_at(place) {
+                        None => Use::Inside(user),
+                        Some(_) if decoded.direct => Use::Call(user),
+                        Some(_) => Use::Address(user),
+                    });
+            }
+        }
+    }
+
+    fn of(&self, function: FunctionId) -> impl Iterator<Item = Use> {
+        self.0.get(&function).into_iter().flatten().copied()
+    }
+
+    pub fn callers(&self, function: FunctionId) -> Vec<FunctionId> {
+        let caller = |one| {
+            if let Use::Call(caller) = one {
+                Some(caller)
+            } else {
+                None
+            }
+        };
+        self.of(function).filter_map(caller).collect()
+    }
+
+    /// How the program could tell this function from an equal one, if it can.
+    pub fn escape(
+        &self,
+        functions: &Functions,
+        function: FunctionId,
+        resolver: Option<FunctionId>,
+    ) -> Option<String> {
+        self.of(function).find_map(|one| match one {
+            Use::Call(_) => None,
+            Use::Address(user) if Some(user) == resolver => None,
+            Use::Address(user) => Some(format!("{} takes its address", functions[user].name)),
+            Use::Inside(user) => Some(format!(
+                "{} refers to a place inside it",
+                functions[user].name
+            )),
+            Use::Outside => Some("data refers to its code".to_owned()),
+        })
+    }
+
+    pub fn by_name(&self, functions: &Functions) -> FxHashMap<String, Vec<String>> {
+        let users = |(used, uses): (&FunctionId, &BTreeSet<Use>)| {
+            let users = uses.iter().map(|one| match one {
+                Use::Call(user) | Use::Address(user) | Use::Inside(user) => {
+                    Some(functions[*user].name.to_owned())
+                }
+                Use::Outside => None,
+            });
+            Some((
+                functions[*used].name.to_owned(),
+                users.collect::<Option<_>>()?,
+            ))
+        };
+        self.0.iter().filter_map(users).collect()
+    }
+}
+
+/// The relocated fields of all known jump tables.
+fn jump_table_entries(image: &Image, functions: &Functions) -> FxHashSet<Place> {
+    let tables = functions
+        .iter()
+        .filter_map(|(_, function)| function.facts)
+        .flat_map(|facts| &facts.jump_tables);
+    let mut entries = FxHashSet::default();
+    for table in tables {
+        let Some(start) = image.place_named(&table.label) else {
+            continue;
+        };
+        let fields = image.relocations_in(start, 8 * table.targets.len() as u64);
+        // A table of differences within one section has no relocations; any that follow it are not its own.
+        if fields
+            .first()
+            .is_some_and(|first| first.offset == start.offset)
+        {
+            let own = fields.iter().take(table.targets.len());
+            entries.extend(own.map(|field| Place {
+                offset: field.offset,
+                ..start
+            }));
+        }
+    }
+    entries
+}

@@ -1,0 +1,303 @@
+//! Unwind data (`.eh_frame`) and exception tables (LSDAs), in forms that do not depend on where code lies.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use gimli::{
+    BaseAddresses, CallFrameInstruction, CieOrFde, DwEhPe, EhFrame, EhFrameOffset, EndianSlice,
+    LittleEndian, Pointer, Reader, UnwindSection, constants,
+};
+use rustc_hash::FxHashMap;
+
+use crate::image::{Image, SectionId};
+use crate::layout::Layout;
+
+type Slice<'a> = EndianSlice<'a, LittleEndian>;
+
+/// One part of a function, as the unwinder sees it.
+pub(crate) struct Frame {
+    /// The personality routine, and whether there is an exception table.
+    pub personality: String,
+    /// Each with the address from which it holds.
+    pub operations: Vec<(u64, String)>,
+    /// By address. `None` without an exception table; with one, a throw from anywhere else ends the program.
+    pub call_sites: Option<Vec<CallSite>>,
+}
+
+pub(crate) struct CallSite {
+    pub addresses: Range<u64>,
+    pub landing_pad: Option<u64>,
+    /// For each action, its selector and the addresses of the types that it names. Zero catches anything.
+    pub actions: Vec<(i64, Vec<u64>)>,
+}
+
+pub(crate) struct Unwinding<'a> {
+    data: Cow<'a, [u8]>,
+    bases: BaseAddresses,
+    /// From a part's address to its entry's offset. `None` if the section cannot be read.
+    entries: Option<FxHashMap<u64, usize>>,
+    /// By section, for those that hold exception tables.
+    relocated: Vec<OnceCell<Option<Cow<'a, [u8]>>>>,
+}
+
+/// The data is malformed, or in a form that GCC does not write.
+pub(crate) struct Unreadable;
+
+impl From<gimli::Error> for Unreadable {
+    fn from(_: gimli::Error) -> Self {
+        Self
+    }
+}
+
+impl<'a> Unwinding<'a> {
+    pub fn new(image: &Image, layout: &Layout<'a>) -> Self {
+        let mut unwinding = Self {
+            data: Cow::default(),
+            bases: BaseAddresses::default(),
+            entries: Some(FxHashMap::default()),
+            relocated: image.sections().map(|_| OnceCell::new()).collect(),
+        };
+        if let Some(section) = layout.section_named(".eh_frame") {
+            unwinding.entries = unwinding.index(layout, section).ok();
+        }
+        unwinding
+    }
+
+    fn index(
+        &mut self,
+        layout: &Layout<'a>,
+        section: SectionId,
+    ) -> Result<FxHashMap<u64, usize>, Unreadable> {
+        self.data = layout.relocated(section).ok_or(Unreadable)?;
+        self.bases = BaseAddresses::default()
+            .set_eh_frame(layout.address(crate::Place { section, offset: 0 }));
+        let mut by_address = FxHashMap::default();
+        let section = self.section();
+        let mut entries = section.entries(&self.bases);
+        while let Some(entry) = entries.next()? {
+            if let CieOrFde::Fde(partial) = entry {
+                let entry = partial.parse(EhFrame::cie_from_offset)?;
+                by_address.insert(entry.initial_address(), entry.offset());
+            }
+        }
+        Ok(by_address)
+    }
+
+    fn section(&self) -> EhFrame<Slice<'_>> {
+        let mut section = EhFrame::new(&self.data, LittleEndian);
+        // This only adds the operation for signed return addresses, which x86-64 never uses.
+        section.set_vendor(gimli::Vendor::AArch64);
+        section
+    }
+
+    pub fn frame(&self, layout: &Layout<'a>, start: u64) -> Result<Option<Frame>, Unreadable> {
+        let Some(&offset) = self.entries.as_ref().ok_or(Unreadable)?.get(&start) else {
+            return Ok(None);
+        };
+        let section = self.section();
+        let entry = section.fde_from_offset(
+            &self.bases,
+            EhFrameOffset(offset),
+            EhFrame::cie_from_offset,
+        )?;
+        let common = entry.cie();
+        let mut operations = Vec::new();
+        let mut address = start;
+        for mut stream in [
+            common.instructions(&section, &self.bases),
+            entry.instructions(&section, &self.bases),
+        ] {
+            while let Some(operation) = stream.next()? {
+                let text = match operation {
+                    CallFrameInstruction::Nop => continue,
+                    CallFrameInstruction::AdvanceLoc { delta } => {
+                        address = address.wrapping_add(
+                            u64::from(delta).wrapping_mul(common.code_alignment_factor()),
+                        );
+                        continue;
+                    }
+                    CallFrameInstruction::DefCfaExpression { expression } => {
+                        format!("cfa {:?}", expression.get(&section)?.0.slice())
+                    }
+                    CallFrameInstruction::Expression {
+                        register,
+                        expression,
+                    } => {
+                        format!("{register:?} at {:?}", expression.get(&section)?.0.slice())
+                    }
+                    CallFrameInstruction::ValExpression {
+                        register,
+                        expression,
+                    } => {
+                        format!("{register:?} is {:?}", expression.get(&section)?.0.slice())
+                    }
+                    plain => format!("{plain:?}"),
+                };
+                operations.push((address, text));
+            }
+        }
+        let call_sites = match entry.lsda() {
+            None => None,
+            Some(Pointer::Direct(table)) => Some(self.call_sites(layout, table, start)?),
+            Some(Pointer::Indirect(_)) => return Err(Unreadable),
+        };
+        let factors = (
+            common.data_alignment_factor(),
+            common.return_address_register(),
+        );
+        let personality = format!(
+            "{:?}",
+            (
+                entry.personality(),
+                call_sites.is_some(),
+                entry.is_signal_trampoline(),
+                factors
+            )
+        );
+        Ok(Some(Frame {
+            personality,
+            operations,
+            call_sites,
+        }))
+    }
+
+    fn call_sites(
+        &self,
+        layout: &Layout<'a>,
+        table: u64,
+        code: u64,
+    ) -> Result<Vec<CallSite>, Unreadable> {
+        let place = layout.place(table).ok_or(Unreadable)?;
+        let data = self.relocated[place.section.0 as usize]
+            .get_or_init(|| layout.relocated(place.section));
+        let data = data
+            .as_deref()
+            .and_then(|data| data.get(place.offset as usize..))
+            .ok_or(Unreadable)?;
+        ExceptionTable {
+            data,
+            address: table,
+            type_encoding: constants::DW_EH_PE_omit,
+            types_end: 0,
+        }
+        .call_sites(code)
+    }
+}
+
+/// The layout that GCC's personality routines read: a header, call sites, action chains, and types that are
+/// numbered backwards from `types_end`, which the lists of exception specifications follow.
+struct ExceptionTable<'a> {
+    data: &'a [u8],
+    address: u64,
+    type_encoding: DwEhPe,
+    types_end: usize,
+}
+
+/// Longer than any function's list of handlers, so a chain that reaches it is a loop.
+const LONGEST_CHAIN: usize = 4096;
+
+impl<'a> ExceptionTable<'a> {
+    fn at(&self, offset: Option<usize>) -> Result<Slice<'a>, Unreadable> {
+        let rest = offset
+            .and_then(|offset| self.data.get(offset..))
+            .ok_or(Unreadable)?;
+        Ok(EndianSlice::new(rest, LittleEndian))
+    }
+
+    fn offset_of(&self, reader: &Slice) -> usize {
+        self.data.len() - reader.len()
+    }
+
+    fn call_sites(mut self, code: u64) -> Result<Vec<CallSite>, Unreadable> {
+        let mut reader = self.at(Some(0))?;
+        if DwEhPe(reader.read_u8()?) != constants::DW_EH_PE_omit {
+            return Err(Unreadable);
+        }
+        self.type_encoding = DwEhPe(reader.read_u8()?);
+        if self.type_encoding != constants::DW_EH_PE_omit {
+            let distance = reader.read_uleb128()? as usize;
+            self.types_end = self.offset_of(&reader).saturating_add(distance);
+        }
+        let encoding = DwEhPe(reader.read_u8()?);
+        let length = reader.read_uleb128()? as usize;
+        let mut entries = reader.split(length)?;
+        let actions = self.offset_of(&reader);
+
+        let mut sites = Vec::new();
+        while !entries.is_empty() {
+            let start = code.wrapping_add(read_number(&mut entries, encoding)?);
+            let end = start.wrapping_add(read_number(&mut entries, encoding)?);
+            let pad = read_number(&mut entries, encoding)?;
+            let actions = match entries.read_uleb128()? as usize {
+                0 => Vec::new(),
+                first => self.chain(actions.checked_add(first - 1))?,
+            };
+            sites.push(CallSite {
+                addresses: start..end,
+                landing_pad: (pad != 0).then(|| code.wrapping_add(pad)),
+                actions,
+            });
+        }
+        Ok(sites)
+    }
+
+    fn chain(&self, mut offset: Option<usize>) -> Result<Vec<(i64, Vec<u64>)>, Unreadable> {
+        let mut actions = Vec::new();
+        while actions.len() < LONGEST_CHAIN {
+            let mut reader = self.at(offset)?;
+            let selector = reader.read_sleb128()?;
+            actions.push((selector, self.types(selector)?));
+            let link = self.offset_of(&reader);
+            match reader.read_sleb128()? {
+                0 => return Ok(actions),
+                distance => offset = link.checked_add_signed(distance as isize),
+            }
+        }
+        Err(Unreadable)
+    }
+
+    /// Zero selects a cleanup, a positive number a type to catch, and a negative one a list of allowed types.
+    fn types(&self, selector: i64) -> Result<Vec<u64>, Unreadable> {
+        let mut types = Vec::new();
+        if selector > 0 {
+            types.push(self.type_address(selector as usize)?);
+        } else if selector < 0 {
+            let mut list = self.at(self.types_end.checked_add(!selector as usize))?;
+            while let number @ 1.. = list.read_uleb128()? {
+                types.push(self.type_address(number as usize)?);
+            }
+        }
+        Ok(types)
+    }
+
+    fn type_address(&self, number: usize) -> Result<u64, Unreadable> {
+        let size = match self.type_encoding.format() {
+            constants::DW_EH_PE_udata4 | constants::DW_EH_PE_sdata4 => 4,
+            _ => 8,
+        };
+        let mut reader = self.at(self.types_end.checked_sub(number.saturating_mul(size)))?;
+        let field = self.address.wrapping_add(self.offset_of(&reader) as u64);
+        match (
+            read_number(&mut reader, self.type_encoding)?,
+            self.type_encoding.application(),
+        ) {
+            (0, _) => Ok(0),
+            (address, constants::DW_EH_PE_absptr) => Ok(address),
+            (distance, constants::DW_EH_PE_pcrel) => Ok(field.wrapping_add(distance)),
+            _ => Err(Unreadable),
+        }
+    }
+}
+
+fn read_number(reader: &mut Slice, encoding: DwEhPe) -> Result<u64, Unreadable> {
+    Ok(match encoding.format() {
+        constants::DW_EH_PE_uleb128 => reader.read_uleb128()?,
+        constants::DW_EH_PE_udata4 => reader.read_u32()?.into(),
+        constants::DW_EH_PE_sdata4 => i64::from(reader.read_i32()?) as u64,
+        constants::DW_EH_PE_absptr | constants::DW_EH_PE_udata8 | constants::DW_EH_PE_sdata8 => {
+            reader.read_u64()?
+        }
+        _ => return Err(Unreadable),
+    })
+}
