@@ -168,11 +168,14 @@ impl Values {
             {
                 blamed = Some([first as usize, second as usize]);
             }
-            let mut inputs = ours.inputs.iter().zip(&theirs.inputs);
-            match inputs.find(|(first, second)| first != second) {
-                Some((first, second)) if ours.operation == theirs.operation => {
-                    values = [*first, *second]
-                }
+            // Inputs that commute are sorted, so one that both have may stand anywhere.
+            let unshared = |node: &Node, other: &Node| {
+                node.inputs
+                    .into_iter()
+                    .find(|input| !other.inputs.contains(input))
+            };
+            match unshared(ours, theirs).zip(unshared(theirs, ours)) {
+                Some(inputs) if ours.operation == theirs.operation => values = inputs.into(),
                 _ => return blamed,
             }
         }
