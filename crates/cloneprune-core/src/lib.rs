@@ -8,6 +8,8 @@ pub mod dispatch;
 pub mod gimple;
 pub mod group;
 pub mod machine;
+pub mod inline_asm;
 pub mod reason;
 pub mod source;
 pub mod verdict;
+pub mod auto;

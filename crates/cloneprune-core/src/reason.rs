@@ -40,4 +40,19 @@ reasons! {
 
     // Automatic versions.
     Pays "pays" "is estimated to save more than it costs";
+    NoGain "no-gain" "gains nothing from the level";
+    TooCostly "too-costly" "gains too little for its size";
+    ChangesResults "changes-results" "would change floating-point results";
+    NewCall "new-call" "would call a function that the original does not";
+    AsmDefinesSymbol "asm-defines-symbol" "has inline assembly that defines a symbol or leaves its section";
+    VectorAbi "vector-abi" "passes vectors that the level would pass differently";
+    SpecialEntry "special-entry" "has an entry or exit that a guard would disturb";
+    NotCopyable "not-copyable" "cannot be copied";
+    OwnTarget "own-target" "chooses its own target";
+    HasLevel "has-level" "is compiled for the level already";
+    TurnedOff "turned-off" "needs something that the options turn off";
+    NotForSpeed "not-for-speed" "is not optimised for speed";
+    Freestanding "freestanding" "is freestanding code";
+    LivePatching "live-patching" "is compiled for live patching";
+    Excluded "excluded" "is excluded by --only or --skip";
 }

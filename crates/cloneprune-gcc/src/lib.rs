@@ -1,5 +1,6 @@
 //! All that cloneprune knows about GCC: its command line, the plugin, and the assembly that it prints.
 
+pub mod assembly;
 pub mod command_line;
 pub mod protocol;
 pub mod resolver;

@@ -1,7 +1,9 @@
 //! What the plugin and the engine say to each other.
 
+mod message;
 mod settings;
 mod unit;
 
+pub use message::{Hello, ProtocolError, Request, read_request, write_reply};
 pub use settings::{AutoSettings, Settings};
 pub use unit::{Call, Dispatcher, Function, JumpTable, Output, Unit, Versioning};

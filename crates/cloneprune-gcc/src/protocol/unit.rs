@@ -9,11 +9,12 @@ use serde::Deserialize;
 pub struct Unit {
     /// The main source file.
     pub source: String,
-    /// In the order in which GCC compiled them.
     pub functions: Vec<Function>,
     pub dispatchers: Vec<Dispatcher>,
     /// Read-only tables that GCC made for itself, whose addresses no program can compare.
     pub anonymous_tables: Vec<String>,
+    /// Whether GCC has a dump file waiting for the report.
+    pub dump: bool,
 }
 
 /// An ifunc that GCC made to choose among versions.
@@ -41,7 +42,7 @@ pub struct Function {
     pub attributes: Vec<String>,
     /// Optimised GIMPLE, when a report or a dump needs it.
     pub gimple: Option<gimple::Body>,
-    /// `None` for a version that was left uncompiled because its target adds nothing.
+    /// `None` for a version that was not compiled: its target adds nothing, or GCC made it an alias.
     pub output: Option<Output>,
 }
 
@@ -52,6 +53,8 @@ pub struct Versioning {
     /// As written in the attribute.
     pub target: String,
     pub isa: IsaBits,
+    /// Whether it calls, or has inlined, a version of any function.
+    pub calls_versions: bool,
 }
 
 /// What is known of a function's final instructions. Registers go by GCC's names (`di`, `xmm0`, `x0`, `v0`).

@@ -1,0 +1,86 @@
+//! Whether a function may be cloned at all, whatever it would gain.
+
+use serde::Deserialize;
+
+use super::work::{Op, Work};
+use super::{Level, Refusal, refuse_if};
+use crate::inline_asm;
+use crate::reason::Reason;
+
+/// Wider vectors travel in memory at the baseline, and in registers at higher levels.
+const WIDEST_PORTABLE_VECTOR: u32 = 16;
+
+/// Past this many steps a function is left alone: compiling it again would take minutes.
+pub const MOST_STEPS: usize = 200_000;
+
+/// How a function is declared and compiled.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Conditions {
+    pub optimize: u8,
+    pub for_size: bool,
+    pub cold: bool,
+    pub freestanding: bool,
+    pub live_patching: bool,
+    pub copyable: bool,
+    /// It calls `setjmp`, or is left or entered other than by a call and a return.
+    pub jumps_oddly: bool,
+    /// It has a version list or a `target` attribute.
+    pub own_target: bool,
+    /// The attribute or option that gives it an unusual prologue or calling convention.
+    pub special_entry: Option<String>,
+    /// The size of the widest vector among its parameters and result.
+    pub vector_bytes: u32,
+    /// The compiler may reorder arithmetic, or ignore NaNs, infinities or the sign of zero.
+    pub loose_math: bool,
+    /// Results depend on which values happen to stay in registers (x87).
+    pub excess_precision: bool,
+    /// It has loops that are marked for SIMD, where the compiler may reorder reductions.
+    pub simd_loops: bool,
+    /// The extensions that it is compiled for, and those that the user has forbidden.
+    pub features: Vec<String>,
+    pub turned_off: Vec<String>,
+}
+
+impl Conditions {
+    pub fn has(&self, feature: &str) -> bool {
+        self.features.iter().any(|name| name == feature)
+    }
+
+    pub fn forbids(&self, feature: &str) -> bool {
+        self.turned_off.iter().any(|name| name == feature)
+    }
+
+    /// The highest level that it is compiled for already.
+    pub fn own_level(&self) -> Option<Level> {
+        Level::ALL.into_iter().rev().find(|level| level.features().iter().all(|feature| self.has(feature)))
+    }
+}
+
+pub fn check_function(conditions: &Conditions, work: &Work) -> Result<(), Refusal> {
+    let passed: u32 = work.steps().filter(|step| matches!(step.op, Op::Call(_))).map(|step| step.passed_vector_bytes).max().unwrap_or(0);
+    let defines_symbol: bool = work.has(|op| matches!(op, Op::Asm(text) if !inline_asm::is_self_contained(text)));
+    refuse_if([
+        (conditions.optimize < 2, Reason::NotForSpeed, "compiled below -O2"),
+        (conditions.for_size, Reason::NotForSpeed, "compiled for size"),
+        (conditions.freestanding, Reason::Freestanding, ""),
+        (conditions.live_patching, Reason::LivePatching, ""),
+        (conditions.own_target, Reason::OwnTarget, ""),
+        (!conditions.has("sse2") && !conditions.has("simd"), Reason::TurnedOff, "vector registers"),
+        (conditions.special_entry.is_some(), Reason::SpecialEntry, conditions.special_entry.as_deref().unwrap_or("")),
+        (conditions.jumps_oddly, Reason::SpecialEntry, "setjmp or a jump between functions"),
+        (!conditions.copyable, Reason::NotCopyable, "it is marked noclone or noipa, or stores its labels' addresses"),
+        (conditions.cold, Reason::NotForSpeed, "cold"),
+        (defines_symbol, Reason::AsmDefinesSymbol, ""),
+        (conditions.vector_bytes.max(passed) > WIDEST_PORTABLE_VECTOR, Reason::VectorAbi, ""),
+        (work.steps().count() > MOST_STEPS, Reason::TooLarge, "more than 200,000 statements"),
+    ])
+}
+
+pub fn check_level(conditions: &Conditions, level: Level) -> Result<(), Refusal> {
+    let forbidden: Option<&str> = level.features().iter().copied().find(|feature| conditions.forbids(feature));
+    refuse_if([
+        (conditions.own_level() >= Some(level), Reason::HasLevel, ""),
+        (forbidden.is_some(), Reason::TurnedOff, forbidden.unwrap_or("")),
+    ])
+}

@@ -1,0 +1,182 @@
+//! Shows that a clone gives the same bits as its original.
+//!
+//! With strict arithmetic a compiler must keep every rounding, so it is enough that the clone holds
+//! only operations on a list of exact ones. Three liberties let two compilations of one source differ:
+//!
+//! - Fusing `a * b + c`. If the original fuses nothing, the clone may not. If it does, each addition in
+//!   the source must be fused in both or in neither, with no choice of product.
+//! - Loose arithmetic, as under `-ffast-math`. The clone is compiled strictly, and must come out with the
+//!   original's kinds of expression, none of which can be regrouped.
+//! - Working out `sin(1.0)` at compile time, more exactly than the library would. Both must make the
+//!   same calls.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::work::{Input, Op, Step, ValueId, Work};
+use super::{Conditions, Refusal, refuse_if};
+use crate::reason::Reason;
+
+/// Rules out, before anything is compiled, what no clone could reproduce.
+pub fn check_source(conditions: &Conditions, source: &Work) -> Result<(), Refusal> {
+    let computes: bool = source.steps().any(Step::computes_floats);
+    let carries_floats: bool = (source.blocks.iter().filter(|block| block.in_loop != 0))
+        .any(|block| block.steps.iter().any(|step| step.op == Op::Join && step.shape.is_float));
+    let may_reduce: bool = carries_floats || source.has(|op| *op == Op::SimdLane);
+    refuse_if([
+        (computes && conditions.excess_precision, Reason::ChangesResults, "x87 arithmetic rounds by chance"),
+        (computes && conditions.simd_loops && may_reduce, Reason::ChangesResults, "vector width sets the order of a SIMD reduction"),
+    ])
+}
+
+/// Rules out originals whose liberties a clone could not be shown to share.
+pub fn check_baseline(conditions: &Conditions, baseline: &Work) -> Result<(), Refusal> {
+    if conditions.loose_math {
+        expressions(baseline)?;
+    }
+    if fuses(baseline) {
+        fusion_places(baseline)?;
+    }
+    Ok(())
+}
+
+pub fn check_clone(conditions: &Conditions, baseline: &Work, clone: &Work) -> Result<(), Refusal> {
+    let known: BTreeSet<&Op> = baseline.steps().filter(|step| step.computes_floats()).map(|step| &step.op).collect();
+    for step in clone.steps().filter(|step| step.computes_floats() && !known.contains(&step.op)) {
+        match &step.op {
+            Op::Fused => return Err(inexact("a fused multiply-add")),
+            Op::Other(name) | Op::MathCall(name) => return Err(inexact(format!("`{name}` is not known to be exact"))),
+            _ => {}
+        }
+    }
+    refuse_if([
+        (math_calls(baseline) != math_calls(clone), Reason::ChangesResults, "other calls to the maths library"),
+        (fuses(baseline) && fusion_places(baseline)? != fusion_places(clone)?, Reason::ChangesResults, "other multiply-adds are fused"),
+        (conditions.loose_math && expressions(baseline)? != expressions(clone)?, Reason::ChangesResults, "loose arithmetic comes out otherwise"),
+    ])
+}
+
+/// A call that only the clone keeps may be a vector variant, or one that must be optimised away to link.
+pub fn check_calls(baseline: &Work, clone: &Work, inexact: bool) -> Result<(), Refusal> {
+    let known: BTreeSet<&Op> = baseline.steps().map(|step| &step.op).filter(|op| matches!(op, Op::Call(_))).collect();
+    for step in clone.steps() {
+        match &step.op {
+            Op::Call(_) if known.contains(&step.op) || (inexact && step.is_vector()) => {}
+            Op::Call(name) if step.is_vector() => return Err(self::inexact(format!("a call to `{name}`"))),
+            Op::Call(name) => return Err(Refusal::new(Reason::NewCall, name)),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+pub fn fuses(work: &Work) -> bool {
+    work.has(|op| *op == Op::Fused)
+}
+
+fn inexact(detail: impl Into<String>) -> Refusal {
+    Refusal::new(Reason::ChangesResults, detail)
+}
+
+fn math_calls(work: &Work) -> BTreeMap<&Op, usize> {
+    let mut counts: BTreeMap<&Op, usize> = BTreeMap::new();
+    for step in work.steps().filter(|step| matches!(step.op, Op::MathCall(_))) {
+        *counts.entry(&step.op).or_default() += 1;
+    }
+    counts
+}
+
+/// For each addition in the source, whether it is fused.
+fn fusion_places(work: &Work) -> Result<BTreeMap<u64, bool>, Refusal> {
+    let origins = Origins::of(work);
+    let mut places: BTreeMap<u64, bool> = BTreeMap::new();
+    for step in work.steps().filter(|step| step.computes_floats() && kind_of(&step.op) & SUM != 0) {
+        let fused: bool = step.op == Op::Fused;
+        let had_choice: bool = fused && step.inputs.last().is_some_and(|addend| origins.of_input(addend) & PRODUCT != 0);
+        if had_choice || step.place == 0 || places.insert(step.place, fused) == Some(!fused) {
+            return Err(inexact("multiply-adds can be fused in several ways"));
+        }
+    }
+    Ok(places)
+}
+
+/// An operation, the bits of its result, and for each input its possible origins and its constant value.
+type Expression<'a> = (&'a Op, u64, Vec<(Kinds, Option<&'a str>)>);
+
+/// The kinds of expression in a body, provided that loose arithmetic has no way to vary them.
+fn expressions(work: &Work) -> Result<BTreeSet<Expression<'_>>, Refusal> {
+    let origins = Origins::of(work);
+    let mut expressions: BTreeSet<Expression> = BTreeSet::new();
+    for step in work.steps().filter(|step| step.computes_floats()) {
+        let mut inputs: Vec<(Kinds, Option<&str>)> = (step.inputs.iter())
+            .map(|input| (origins.of_input(input), if let Input::Constant(text) = input { Some(text.as_str()) } else { None }))
+            .collect();
+        let fed_by = |at: std::ops::Range<usize>| inputs.get(at).into_iter().flatten().fold(0, |all, input| all | input.0);
+        let can_vary: bool = match step.op {
+            Op::Add | Op::Subtract => fed_by(0..2) & SUM != 0,
+            Op::Multiply => fed_by(0..2) & PRODUCT != 0,
+            Op::Fused => fed_by(0..2) & PRODUCT != 0 || fed_by(2..3) & SUM != 0,
+            Op::Sign | Op::Convert => false,
+            _ => true,
+        };
+        if can_vary {
+            return Err(inexact("loose arithmetic, such as -ffast-math's, may be reordered or estimated"));
+        }
+        if matches!(step.op, Op::Add | Op::Multiply | Op::Fused) && inputs.len() >= 2 {
+            inputs[..2].sort_unstable();
+        }
+        expressions.insert((&step.op, step.shape.element_bits, inputs));
+    }
+    Ok(expressions)
+}
+
+/// A set of kinds of floating-point operation.
+type Kinds = u8;
+const SUM: Kinds = 1;
+const PRODUCT: Kinds = 2;
+
+fn kind_of(op: &Op) -> Kinds {
+    match op {
+        Op::Add | Op::Subtract | Op::Fused | Op::OrderedSum => SUM,
+        Op::Multiply => PRODUCT,
+        _ => 0,
+    }
+}
+
+/// The kinds of operation whose results can reach each value without further arithmetic.
+struct Origins(FxHashMap<ValueId, Kinds>);
+
+impl Origins {
+    fn of(work: &Work) -> Self {
+        let mut flows_to: FxHashMap<ValueId, Vec<ValueId>> = FxHashMap::default();
+        let mut pending: Vec<(ValueId, Kinds)> = Vec::new();
+        for (step, result) in work.steps().filter_map(|step| Some((step, step.result?))) {
+            if step.op.only_moves_data() || matches!(step.op, Op::Sign | Op::Convert) {
+                for input in &step.inputs {
+                    if let Input::Value(value) = input {
+                        flows_to.entry(*value).or_default().push(result);
+                    }
+                }
+            } else if step.shape.is_float {
+                pending.push((result, kind_of(&step.op)));
+            }
+        }
+        let mut origins: FxHashMap<ValueId, Kinds> = FxHashMap::default();
+        while let Some((value, kinds)) = pending.pop() {
+            let known: &mut Kinds = origins.entry(value).or_default();
+            if kinds & !*known != 0 {
+                *known |= kinds;
+                pending.extend(flows_to.get(&value).into_iter().flatten().map(|next| (*next, kinds)));
+            }
+        }
+        Self(origins)
+    }
+
+    fn of_input(&self, input: &Input) -> Kinds {
+        match input {
+            Input::Value(value) => self.0.get(value).copied().unwrap_or(0),
+            _ => 0,
+        }
+    }
+}

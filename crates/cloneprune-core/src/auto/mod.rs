@@ -1,0 +1,44 @@
+//! Automatic versions: which functions to clone for which levels, and which clones to keep.
+//!
+//! The compiler tries, and a [`Trial`] judges. A clone stays if it is safe (`eligibility`), gives the
+//! original's bits (`exactness`), and saves enough time for its size (`estimate`).
+
+mod eligibility;
+mod estimate;
+mod exactness;
+mod level;
+mod promise;
+mod trial;
+pub mod work;
+
+pub use eligibility::Conditions;
+pub use level::{Level, UnknownLevel};
+pub use trial::{Attempt, Effort, Policy, Trial};
+
+use crate::candidate::LevelOutcome;
+use crate::reason::Reason;
+
+/// Why a function is not cloned for a level.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub reason: Reason,
+    pub detail: String,
+}
+
+impl Refusal {
+    pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
+        Self { reason, detail: detail.into() }
+    }
+
+    pub fn into_outcome(self, level: Level) -> LevelOutcome {
+        LevelOutcome { level: level.name().to_owned(), cloned: false, reason: self.reason, detail: self.detail, speedup: None, bytes: None }
+    }
+}
+
+/// Fails with the first rule that holds.
+fn refuse_if<const N: usize>(rules: [(bool, Reason, &str); N]) -> Result<(), Refusal> {
+    match rules.into_iter().find(|(holds, ..)| *holds) {
+        Some((_, reason, detail)) => Err(Refusal::new(reason, detail)),
+        None => Ok(()),
+    }
+}

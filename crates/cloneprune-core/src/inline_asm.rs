@@ -1,0 +1,82 @@
+//! Whether a piece of inline assembly can be copied or dropped without the rest of the unit noticing.
+
+/// Directives that only place bytes where they stand, or whose effect ends with the piece by convention.
+const LOCAL_DIRECTIVES: [&str; 21] = [
+    "byte", "short", "hword", "word", "long", "int", "quad", "inst", "value", "align", "balign",
+    "p2align", "nops", "rept", "irp", "irpc", "endr", "if", "else", "endif", "insn",
+];
+
+/// False if it defines a symbol or a macro, writes to another section, or changes the assembler's state.
+pub fn is_self_contained(template: &str) -> bool {
+    let restores_syntax: bool =
+        template.contains(".intel_syntax") == template.contains(".att_syntax");
+    restores_syntax && template.split(['\n', ';']).all(is_local_statement)
+}
+
+fn is_local_statement(statement: &str) -> bool {
+    let mut rest: &str = statement.trim_start_matches([' ', '\t', '\r', '{', '|']);
+    while let Some((label, after)) = rest
+        .split_once(':')
+        .filter(|(label, _)| is_word(label.trim_end()))
+    {
+        // GCC expands %= to a number of its own in every copy.
+        if !label.contains("%=") && !label.trim_end().bytes().all(|byte| byte.is_ascii_digit()) {
+            return false;
+        }
+        rest = after.trim_start();
+    }
+    let assigns: bool = rest
+        .replace("%=", "")
+        .split_once('=')
+        .is_some_and(|(name, _)| is_word(name.trim_end()));
+    match rest
+        .strip_prefix('.')
+        .and_then(|directive| directive.split_whitespace().next())
+    {
+        Some(name) => {
+            let name: String = name.to_ascii_lowercase();
+            LOCAL_DIRECTIVES.contains(&name.as_str())
+                || name.starts_with("cfi_")
+                || name.ends_with("_syntax")
+        }
+        None => !assigns,
+    }
+}
+
+fn is_word(text: &str) -> bool {
+    !text.is_empty() && !text.starts_with('#') && !text.contains(char::is_whitespace)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_self_contained;
+
+    #[test]
+    fn instructions_and_private_labels_are_self_contained() {
+        for template in [
+            "",
+            "rdtsc",
+            "1: dec %0; jnz 1b",
+            ".Lspin%=:\n\tpause",
+            "mov %%fs:0, %0",
+            ".byte 0x90",
+        ] {
+            assert!(is_self_contained(template), "{template}");
+        }
+    }
+
+    #[test]
+    fn definitions_and_other_sections_are_not() {
+        for template in [
+            "probe: nop",
+            "1: .Lshared : nop",
+            "nop; .globl x",
+            "count = count + 1",
+            ".pushsection .note\n.popsection",
+            ".macro m\n.endm",
+            ".intel_syntax noprefix",
+        ] {
+            assert!(!is_self_contained(template), "{template}");
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Carries verdicts out on a unit's assembly.
+
+use cloneprune_core::group::{Group, Verdict};
+use cloneprune_elf::{Facts, Image};
+use cloneprune_gcc::assembly::{self, Dialect, Rewrite};
+use cloneprune_gcc::protocol::{Dispatcher, Function};
+use cloneprune_gcc::resolver::{self, Style};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::groups::Functions;
+
+pub struct Surgery<'a, 'text> {
+    functions: Functions<'a>,
+    dialect: Dialect,
+    rewrite: &'a mut Rewrite<'text>,
+    removed: FxHashSet<String>,
+}
+
+impl<'a, 'text> Surgery<'a, 'text> {
+    pub fn new(
+        functions: Functions<'a>,
+        dialect: Dialect,
+        rewrite: &'a mut Rewrite<'text>,
+    ) -> Self {
+        Self {
+            functions,
+            dialect,
+            rewrite,
+            removed: FxHashSet::default(),
+        }
+    }
+
+    fn version(&self, group: &Group, at: usize) -> &'a Function {
+        self.functions[group.versions[at].symbol.as_str()]
+    }
+
+    pub fn merge_versions(&mut self, group: &Group, verdicts: &[Verdict]) {
+        for (at, verdict) in verdicts.iter().enumerate() {
+            if let Some(heir) = verdict.same_as {
+                self.rewrite
+                    .merge(self.version(group, at), self.version(group, heir));
+                self.removed.insert(group.versions[at].symbol.clone());
+            }
+        }
+    }
+
+    /// A resolver that is left alone is still right: the versions that it names have become their heirs.
+    pub fn simplify_resolver(
+        &mut self,
+        dispatcher: &Dispatcher,
+        group: &Group,
+        verdicts: &[Verdict],
+        image: Option<&Image>,
+        number: usize,
+    ) -> Option<()> {
+        let resolver: &Function = self.functions.get(dispatcher.resolver.as_str())?;
+        let old_text: &[u8] = self.rewrite.text_of(resolver.output.as_ref()?);
+        // A version from elsewhere may be, or become, anything.
+        let is_settled = |symbol: &String| {
+            group
+                .versions
+                .iter()
+                .any(|version| version.symbol == *symbol)
+                && !self.functions[symbol.as_str()].interposable
+        };
+        let removed: usize = verdicts
+            .iter()
+            .filter(|verdict| verdict.same_as.is_some())
+            .count();
+        let can_rewrite: bool =
+            assembly::is_plain_symbol(&resolver.symbol) && !self.rewrite.has_own_frame_tables();
+        if removed == 0 || !can_rewrite || !dispatcher.versions.iter().all(is_settled) {
+            return None;
+        }
+        let cfi: bool = assembly::has_cfi(old_text);
+        if removed + 1 == verdicts.len() {
+            let only: &Function = self.version(group, 0);
+            let jump: String = assembly::jump_to(&only.symbol, old_text, self.dialect);
+            self.rewrite.dissolve(dispatcher, resolver, only, &jump);
+        } else {
+            let reduced = cloneprune_elf::follow_resolver(image?, group)
+                .ok()?
+                .reduce(group, verdicts);
+            let style = Style {
+                number,
+                cfi,
+                intel_syntax: self.dialect.intel_syntax,
+            };
+            self.rewrite
+                .refill(resolver, &resolver::print(&reduced, group, style));
+        }
+        Some(())
+    }
+
+    /// Removes GCC's specialised copies of versions, where only removed code called them.
+    pub fn remove_orphans(&mut self, facts: &Facts, users: &FxHashMap<String, Vec<String>>) {
+        let is_removable = |function: &&Function| {
+            let facts = facts.functions.get(&function.symbol);
+            let is_copy: bool = function.copy_of.is_some() && function.versioning.is_none();
+            is_copy
+                && !function.public
+                && facts.is_some_and(|facts| facts.family.is_some() && facts.pinned.is_none())
+        };
+        let mut copies: Vec<&Function> = self
+            .functions
+            .values()
+            .copied()
+            .filter(is_removable)
+            .collect();
+        copies.sort_by_key(|copy| &copy.symbol);
+        loop {
+            let is_orphan = |copy: &mut &Function| {
+                let is_gone = |user: &String| *user == copy.symbol || self.removed.contains(user);
+                users
+                    .get(&copy.symbol)
+                    .is_some_and(|users| !users.is_empty() && users.iter().all(is_gone))
+            };
+            let orphans: Vec<&Function> = copies.extract_if(.., is_orphan).collect();
+            if orphans.is_empty() {
+                return;
+            }
+            for orphan in orphans {
+                self.rewrite.remove(orphan);
+                self.removed.insert(orphan.symbol.clone());
+            }
+        }
+    }
+}
