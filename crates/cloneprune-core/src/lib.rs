@@ -3,13 +3,13 @@
 //! A missed prune or clone is acceptable; a wrong program never is.
 
 pub mod arch;
+pub mod auto;
 pub mod candidate;
 pub mod dispatch;
 pub mod gimple;
 pub mod group;
-pub mod machine;
 pub mod inline_asm;
+pub mod machine;
 pub mod reason;
 pub mod source;
 pub mod verdict;
-pub mod auto;

@@ -103,7 +103,7 @@ void before_function(void *, void *) {
   cgraph_node *node = cgraph_node::get(cfun->decl);
   Json candidate;
   describe_symbol(candidate.open_object().key("function").open_object(), node);
-  describe_conditions(candidate.close_object().key("conditions"), cfun);
+  describe_conditions(candidate.close_object(), cfun);
   describe_work(candidate.key("work"), cfun);
   if (!ask_engine("consider", candidate.close_object()).empty())
     trial = {node, copy_function(node, "pristine"), nullptr, false};
@@ -132,8 +132,8 @@ void mark_freestanding(void *, void *) {
   for (unsigned i = 1; flag_generate_lto && i < save_decoded_options_count; i++)
     if (!strcmp(save_decoded_options[i].orig_option_with_args_text, "-ffreestanding"))
       FOR_EACH_DEFINED_FUNCTION(node)
-        DECL_ATTRIBUTES(node->decl) = tree_cons(get_identifier("cloneprune freestanding"),
-                                                NULL_TREE, DECL_ATTRIBUTES(node->decl));
+  DECL_ATTRIBUTES(node->decl) =
+      tree_cons(get_identifier("cloneprune freestanding"), NULL_TREE, DECL_ATTRIBUTES(node->decl));
 }
 
 } // namespace

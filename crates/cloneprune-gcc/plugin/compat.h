@@ -78,8 +78,10 @@ inline std::vector<uint64_t> isa_bits(tree decl) {
 
 inline std::vector<Feature> current_features() {
 #define CLONEPRUNE_FEATURE(name, id)                                                               \
-  {name, (ix86_isa_flags & OPTION_MASK_ISA_##id) != 0,                                             \
-   (ix86_isa_flags_explicit & ~ix86_isa_flags & OPTION_MASK_ISA_##id) != 0}
+  {                                                                                                \
+    name, (ix86_isa_flags & OPTION_MASK_ISA_##id) != 0,                                            \
+        (ix86_isa_flags_explicit & ~ix86_isa_flags & OPTION_MASK_ISA_##id) != 0                    \
+  }
   return {CLONEPRUNE_FEATURE("sse2", SSE2),
           CLONEPRUNE_FEATURE("sse4.2", SSE4_2),
           CLONEPRUNE_FEATURE("popcnt", POPCNT),

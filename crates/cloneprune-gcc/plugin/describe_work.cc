@@ -140,7 +140,10 @@ double runs_per_call(profile_count count, function *fn) {
 void describe_block(Json &out, basic_block block, function *fn) {
   out.open_object().key("runs").number(runs_per_call(block->count, fn));
   out.key("in_loop").number(block->loop_father ? block->loop_father->num : 0);
-  out.key("statements").open_array();
+  unsigned exits = 0;
+  for (edge outgoing : block->succs)
+    exits += block->loop_father && !flow_bb_inside_loop_p(block->loop_father, outgoing->dest);
+  out.key("exits").number(exits).key("statements").open_array();
   for (gphi_iterator at = gsi_start_phis(block); !gsi_end_p(at); gsi_next(&at))
     if (!virtual_operand_p(gimple_phi_result(at.phi())))
       describe_statement(out, at.phi());
@@ -167,24 +170,20 @@ void describe_loop(Json &out, loop_p loop, function *fn) {
   out.close_object();
 }
 
-// The options that the user set, by flag or attribute, and those that loosen arithmetic.
+// The optimisation options that the user set, by flag or attribute, and those that shape the entry.
 void describe_options(Json &out) {
   out.key("given").open_object();
   for (unsigned i = 0; i < cl_options_count; i++) {
     const cl_option &option = cl_options[i];
-    bool is_int = option.var_type == CLVC_INTEGER ? !option.cl_host_wide_int
-                                                  : option.var_type == CLVC_ENUM;
-    void *given = option.flags & CL_OPTIMIZATION ? option_flag_var(i, &global_options_set) : nullptr;
+    bool is_int =
+        option.var_type == CLVC_INTEGER ? !option.cl_host_wide_int : option.var_type == CLVC_ENUM;
+    void *given =
+        option.flags & CL_OPTIMIZATION ? option_flag_var(i, &global_options_set) : nullptr;
     if (is_int && given && *static_cast<char *>(given))
       out.key(option.opt_text).boolean(option_enabled(i, ~0U, &global_options) != 0);
   }
-  out.close_object().key("optimize").number(optimize);
-  out.key("for_size").boolean(optimize_size).key("profiling").boolean(profile_flag);
-  out.key("live_patching").boolean(flag_live_patching).key("split_stack").boolean(flag_split_stack);
-  out.key("excess_precision").boolean(has_excess_precision());
-  out.key("loose_math")
-      .boolean(flag_unsafe_math_optimizations || flag_associative_math || flag_reciprocal_math ||
-               flag_finite_math_only || !flag_signed_zeros);
+  out.close_object().key("profiling").boolean(profile_flag);
+  out.key("split_stack").boolean(flag_split_stack);
 }
 
 } // namespace
@@ -193,7 +192,7 @@ void describe_work(Json &out, function *fn) {
   basic_block block;
   out.open_object().key("blocks").open_array();
   FOR_EACH_BB_FN(block, fn)
-    describe_block(out, block, fn);
+  describe_block(out, block, fn);
   out.close_array().key("loops").open_array();
   for (unsigned i = 0; i < number_of_loops(fn); i++)
     describe_loop(out, get_loop(fn, i), fn);
@@ -205,12 +204,18 @@ void describe_conditions(Json &out, function *fn) {
   unsigned widest = widest_vector(TREE_TYPE(DECL_RESULT(decl)));
   for (tree parameter = DECL_ARGUMENTS(decl); parameter; parameter = DECL_CHAIN(parameter))
     widest = std::max(widest, widest_vector(TREE_TYPE(parameter)));
-  out.open_object().key("vector_bytes").number(widest);
+  describe_options(out);
+  out.key("conditions").open_object().key("vector_bytes").number(widest);
   out.key("copyable").boolean(tree_versionable_function_p(decl));
   out.key("jumps_oddly").boolean(fn->calls_setjmp || fn->calls_eh_return || fn->has_nonlocal_label);
   out.key("cold").boolean(cgraph_node::get(decl)->frequency == NODE_FREQUENCY_UNLIKELY_EXECUTED);
   out.key("simd_loops").boolean(fn->has_force_vectorize_loops || fn->has_simduid_loops);
-  describe_options(out);
+  out.key("optimize").number(optimize).key("for_size").boolean(optimize_size);
+  out.key("live_patching").boolean(flag_live_patching);
+  out.key("excess_precision").boolean(has_excess_precision());
+  out.key("loose_math")
+      .boolean(flag_unsafe_math_optimizations || flag_associative_math || flag_reciprocal_math ||
+               flag_finite_math_only || !flag_signed_zeros);
   for (bool turned_off : {false, true}) {
     out.key(turned_off ? "turned_off" : "features").open_array();
     for (const Feature &feature : current_features())

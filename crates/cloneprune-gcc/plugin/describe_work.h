@@ -7,6 +7,8 @@
 namespace cloneprune {
 
 void describe_work(Json &out, function *fn);
+
+// Writes several fields of an object that is open.
 void describe_conditions(Json &out, function *fn);
 
 } // namespace cloneprune

@@ -49,6 +49,7 @@ void greet_engine() {
   hello.key("arch").string(architecture());
   hello.key("intel_syntax").boolean(uses_intel_syntax());
   hello.key("large_model").boolean(uses_large_model());
+  hello.key("source").string(main_input_filename ? main_input_filename : "");
   hello.key("arguments").open_array();
   for (int i = 0; i < plugin_arguments->argc; i++) {
     const plugin_argument &given = plugin_arguments->argv[i];

@@ -40,7 +40,11 @@ void describe_unit(Json &out) {
     out.raw(records[id].text() + "}");
   out.close_array().key("dispatchers").raw(dispatchers.text());
   out.key("anonymous_tables").raw(anonymous_tables.text());
-  out.key("dump").boolean(dump_enabled(reporting_pass)).close_object();
+  out.key("global_registers").open_array();
+  for (unsigned number = 0; number < FIRST_PSEUDO_REGISTER; number++)
+    if (global_regs[number])
+      out.string(reg_names[number]);
+  out.close_array().key("dump").boolean(dump_enabled(reporting_pass)).close_object();
 }
 
 } // namespace
@@ -50,9 +54,9 @@ void survey_unit(opt_pass *dump_pass) {
   surveyed = true;
   cgraph_node *node;
   FOR_EACH_DEFINED_FUNCTION(node)
-    if (DECL_FUNCTION_VERSIONED(node->decl) && !node->inlined_to && !node->ifunc_resolver &&
-        !DECL_EXTERNAL(node->decl) && !node->in_other_partition)
-      record_of(node);
+  if (DECL_FUNCTION_VERSIONED(node->decl) && !node->inlined_to && !node->ifunc_resolver &&
+      !DECL_EXTERNAL(node->decl) && !node->in_other_partition)
+    record_of(node);
   if (records.empty() && !is_reporting() && !has_argument("auto")) {
     write_assembly(end_capture());
     return;

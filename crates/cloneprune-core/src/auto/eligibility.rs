@@ -53,34 +53,83 @@ impl Conditions {
 
     /// The highest level that it is compiled for already.
     pub fn own_level(&self) -> Option<Level> {
-        Level::ALL.into_iter().rev().find(|level| level.features().iter().all(|feature| self.has(feature)))
+        Level::ALL
+            .into_iter()
+            .rev()
+            .find(|level| level.features().iter().all(|feature| self.has(feature)))
     }
 }
 
 pub fn check_function(conditions: &Conditions, work: &Work) -> Result<(), Refusal> {
-    let passed: u32 = work.steps().filter(|step| matches!(step.op, Op::Call(_))).map(|step| step.passed_vector_bytes).max().unwrap_or(0);
-    let defines_symbol: bool = work.has(|op| matches!(op, Op::Asm(text) if !inline_asm::is_self_contained(text)));
+    let passed: u32 = work
+        .steps()
+        .filter(|step| matches!(step.op, Op::Call(_)))
+        .map(|step| step.passed_vector_bytes)
+        .max()
+        .unwrap_or(0);
+    let defines_symbol: bool =
+        work.has(|op| matches!(op, Op::Asm(text) if !inline_asm::is_self_contained(text)));
     refuse_if([
-        (conditions.optimize < 2, Reason::NotForSpeed, "compiled below -O2"),
-        (conditions.for_size, Reason::NotForSpeed, "compiled for size"),
+        (
+            conditions.optimize < 2,
+            Reason::NotForSpeed,
+            "compiled below -O2",
+        ),
+        (
+            conditions.for_size,
+            Reason::NotForSpeed,
+            "compiled for size",
+        ),
         (conditions.freestanding, Reason::Freestanding, ""),
         (conditions.live_patching, Reason::LivePatching, ""),
         (conditions.own_target, Reason::OwnTarget, ""),
-        (!conditions.has("sse2") && !conditions.has("simd"), Reason::TurnedOff, "vector registers"),
-        (conditions.special_entry.is_some(), Reason::SpecialEntry, conditions.special_entry.as_deref().unwrap_or("")),
-        (conditions.jumps_oddly, Reason::SpecialEntry, "setjmp or a jump between functions"),
-        (!conditions.copyable, Reason::NotCopyable, "it is marked noclone or noipa, or stores its labels' addresses"),
+        (
+            !conditions.has("sse2") && !conditions.has("simd"),
+            Reason::TurnedOff,
+            "vector registers",
+        ),
+        (
+            conditions.special_entry.is_some(),
+            Reason::SpecialEntry,
+            conditions.special_entry.as_deref().unwrap_or(""),
+        ),
+        (
+            conditions.jumps_oddly,
+            Reason::SpecialEntry,
+            "setjmp or a jump between functions",
+        ),
+        (
+            !conditions.copyable,
+            Reason::NotCopyable,
+            "it is marked noclone or noipa, or stores its labels' addresses",
+        ),
         (conditions.cold, Reason::NotForSpeed, "cold"),
         (defines_symbol, Reason::AsmDefinesSymbol, ""),
-        (conditions.vector_bytes.max(passed) > WIDEST_PORTABLE_VECTOR, Reason::VectorAbi, ""),
-        (work.steps().count() > MOST_STEPS, Reason::TooLarge, "more than 200,000 statements"),
+        (
+            conditions.vector_bytes.max(passed) > WIDEST_PORTABLE_VECTOR,
+            Reason::VectorAbi,
+            "",
+        ),
+        (
+            work.steps().count() > MOST_STEPS,
+            Reason::TooLarge,
+            "more than 200,000 statements",
+        ),
     ])
 }
 
 pub fn check_level(conditions: &Conditions, level: Level) -> Result<(), Refusal> {
-    let forbidden: Option<&str> = level.features().iter().copied().find(|feature| conditions.forbids(feature));
+    let forbidden: Option<&str> = level
+        .features()
+        .iter()
+        .copied()
+        .find(|feature| conditions.forbids(feature));
     refuse_if([
         (conditions.own_level() >= Some(level), Reason::HasLevel, ""),
-        (forbidden.is_some(), Reason::TurnedOff, forbidden.unwrap_or("")),
+        (
+            forbidden.is_some(),
+            Reason::TurnedOff,
+            forbidden.unwrap_or(""),
+        ),
     ])
 }

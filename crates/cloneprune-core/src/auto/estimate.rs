@@ -41,16 +41,24 @@ struct LoopBody {
 pub fn estimate(work: &Work, level: Option<Level>) -> Estimate {
     let bodies: Vec<LoopBody> = loop_bodies(work);
     let weights: Vec<f64> = block_weights(work, &bodies);
-    let mut total = Estimate { bytes: BYTES_PER_FUNCTION, ..Estimate::default() };
+    let mut total = Estimate {
+        bytes: BYTES_PER_FUNCTION,
+        ..Estimate::default()
+    };
     for (block, weight) in work.blocks.iter().zip(weights) {
         let time: f64 = block.steps.iter().map(|step| time_of(step, level)).sum();
         let scalar_time: f64 = block.steps.iter().map(scalar_time_of).sum();
         let body: LoopBody = bodies.get(block.in_loop).copied().unwrap_or_default();
-        let share: f64 = if body.sums_in_order { ORDERED_SUM_SHARE } else { 1.0 };
+        let share: f64 = if body.sums_in_order {
+            ORDERED_SUM_SHARE
+        } else {
+            1.0
+        };
         let advantage: f64 = weight * share * (scalar_time - time);
         total.time += weight * time;
         total.advantage += advantage;
-        let is_open_ended: bool = (work.loop_at(block.in_loop)).is_some_and(|around| around.most_repeats.is_none_or(|repeats| repeats >= 8));
+        let is_open_ended: bool = (work.loop_at(block.in_loop))
+            .is_some_and(|around| around.most_repeats.is_none_or(|repeats| repeats >= 8));
         if is_open_ended && body.lanes > 1.0 && !body.sums_in_order {
             total.streaming_advantage += advantage;
         }
@@ -71,12 +79,29 @@ pub fn scalar_gain(step: &Step, from: Option<Level>, to: Level) -> f64 {
 
 fn loop_bodies(work: &Work) -> Vec<LoopBody> {
     let mut bodies: Vec<LoopBody> = vec![LoopBody::default(); work.loops.len()];
-    for block in work.blocks.iter().filter(|block| work.loop_at(block.in_loop).is_some()) {
+    for block in work
+        .blocks
+        .iter()
+        .filter(|block| work.loop_at(block.in_loop).is_some())
+    {
         let body: &mut LoopBody = &mut bodies[block.in_loop];
-        let float_extracts: usize = block.steps.iter().filter(|step| step.op == Op::Extract && step.shape.is_float).count();
-        let scalar_sums: usize = block.steps.iter().filter(|step| step.op == Op::Add && step.shape.is_float && !step.is_vector()).count();
-        body.sums_in_order |= float_extracts.min(scalar_sums) >= 2 || block.steps.iter().any(|step| step.op == Op::OrderedSum);
-        for step in block.steps.iter().filter(|step| matches!(step.op, Op::Load | Op::Store | Op::Gather | Op::Join)) {
+        let float_extracts: usize = block
+            .steps
+            .iter()
+            .filter(|step| step.op == Op::Extract && step.shape.is_float)
+            .count();
+        let scalar_sums: usize = block
+            .steps
+            .iter()
+            .filter(|step| step.op == Op::Add && step.shape.is_float && !step.is_vector())
+            .count();
+        body.sums_in_order |= float_extracts.min(scalar_sums) >= 2
+            || block.steps.iter().any(|step| step.op == Op::OrderedSum);
+        for step in block
+            .steps
+            .iter()
+            .filter(|step| matches!(step.op, Op::Load | Op::Store | Op::Gather | Op::Join))
+        {
             body.lanes = body.lanes.max(lanes_of(step));
         }
     }
@@ -87,21 +112,31 @@ fn loop_bodies(work: &Work) -> Vec<LoopBody> {
 fn block_weights(work: &Work, bodies: &[LoopBody]) -> Vec<f64> {
     let share_of_pass = |runs: f64, around: usize| {
         let passes: f64 = work.loop_at(around).map_or(1.0, |around| around.runs);
-        if passes > 0.0 { (runs / passes).min(1.0) } else { 0.0 }
+        if passes > 0.0 {
+            (runs / passes).min(1.0)
+        } else {
+            0.0
+        }
     };
     let passes_of = |mut number: usize| {
         let mut passes: f64 = 1.0;
         while let Some(nest) = work.loop_at(number) {
             let assumed: f64 = ASSUMED_ELEMENTS / bodies[number].lanes.max(1.0);
-            let bound: f64 = nest.most_repeats.map_or(f64::MAX, |repeats| repeats as f64 + 1.0);
+            let bound: f64 = nest
+                .most_repeats
+                .map_or(f64::MAX, |repeats| repeats as f64 + 1.0);
             passes *= assumed.min(bound) * share_of_pass(nest.entries, nest.parent);
             number = nest.parent;
         }
         passes
     };
     let passes: Vec<f64> = (0..work.loops.len()).map(passes_of).collect();
-    let weight = |runs: f64, around: usize| passes.get(around).unwrap_or(&1.0) * share_of_pass(runs, around);
-    work.blocks.iter().map(|block| weight(block.runs, block.in_loop)).collect()
+    let weight =
+        |runs: f64, around: usize| passes.get(around).unwrap_or(&1.0) * share_of_pass(runs, around);
+    work.blocks
+        .iter()
+        .map(|block| weight(block.runs, block.in_loop))
+        .collect()
 }
 
 fn lanes_of(step: &Step) -> f64 {
@@ -136,7 +171,11 @@ fn time_of(step: &Step, level: Option<Level>) -> f64 {
     match step.op {
         _ if !step.is_vector() => lane_time(step, level),
         Op::Gather | Op::OrderedSum => lanes_of(step),
-        Op::Multiply if step.shape.element_bits == 64 && !step.shape.is_float && level < Some(Level::V4) => 6.0,
+        Op::Multiply
+            if step.shape.element_bits == 64 && !step.shape.is_float && level < Some(Level::V4) =>
+        {
+            6.0
+        }
         Op::Multiply | Op::MinMax if emulated && step.shape.element_bits == 32 => 4.0,
         Op::Select if emulated => 3.0,
         Op::Shuffle | Op::Extract | Op::Build => instructions_in(step),
@@ -148,7 +187,12 @@ fn instructions_in(step: &Step) -> f64 {
     match step.op {
         Op::Copy | Op::SimdLane => 0.0,
         Op::Join => 0.5,
-        Op::Build => step.inputs.iter().collect::<Vec<&Input>>().chunk_by(|left, right| left == right).count() as f64,
+        Op::Build => step
+            .inputs
+            .iter()
+            .collect::<Vec<&Input>>()
+            .chunk_by(|left, right| left == right)
+            .count() as f64,
         Op::Call(_) | Op::MathCall(_) | Op::Helper => 1.0 + step.inputs.len() as f64,
         Op::Branch => 1.5,
         _ => 1.0,

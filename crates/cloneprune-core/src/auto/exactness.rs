@@ -21,12 +21,25 @@ use crate::reason::Reason;
 /// Rules out, before anything is compiled, what no clone could reproduce.
 pub fn check_source(conditions: &Conditions, source: &Work) -> Result<(), Refusal> {
     let computes: bool = source.steps().any(Step::computes_floats);
-    let carries_floats: bool = (source.blocks.iter().filter(|block| block.in_loop != 0))
-        .any(|block| block.steps.iter().any(|step| step.op == Op::Join && step.shape.is_float));
+    let carries_floats: bool =
+        (source.blocks.iter().filter(|block| block.in_loop != 0)).any(|block| {
+            block
+                .steps
+                .iter()
+                .any(|step| step.op == Op::Join && step.shape.is_float)
+        });
     let may_reduce: bool = carries_floats || source.has(|op| *op == Op::SimdLane);
     refuse_if([
-        (computes && conditions.excess_precision, Reason::ChangesResults, "x87 arithmetic rounds by chance"),
-        (computes && conditions.simd_loops && may_reduce, Reason::ChangesResults, "vector width sets the order of a SIMD reduction"),
+        (
+            computes && conditions.excess_precision,
+            Reason::ChangesResults,
+            "x87 arithmetic rounds by chance",
+        ),
+        (
+            computes && conditions.simd_loops && may_reduce,
+            Reason::ChangesResults,
+            "vector width sets the order of a SIMD reduction",
+        ),
     ])
 }
 
@@ -42,28 +55,55 @@ pub fn check_baseline(conditions: &Conditions, baseline: &Work) -> Result<(), Re
 }
 
 pub fn check_clone(conditions: &Conditions, baseline: &Work, clone: &Work) -> Result<(), Refusal> {
-    let known: BTreeSet<&Op> = baseline.steps().filter(|step| step.computes_floats()).map(|step| &step.op).collect();
-    for step in clone.steps().filter(|step| step.computes_floats() && !known.contains(&step.op)) {
+    let known: BTreeSet<&Op> = baseline
+        .steps()
+        .filter(|step| step.computes_floats())
+        .map(|step| &step.op)
+        .collect();
+    for step in clone
+        .steps()
+        .filter(|step| step.computes_floats() && !known.contains(&step.op))
+    {
         match &step.op {
             Op::Fused => return Err(inexact("a fused multiply-add")),
-            Op::Other(name) | Op::MathCall(name) => return Err(inexact(format!("`{name}` is not known to be exact"))),
+            Op::Other(name) | Op::MathCall(name) => {
+                return Err(inexact(format!("`{name}` is not known to be exact")));
+            }
             _ => {}
         }
     }
     refuse_if([
-        (math_calls(baseline) != math_calls(clone), Reason::ChangesResults, "other calls to the maths library"),
-        (fuses(baseline) && fusion_places(baseline)? != fusion_places(clone)?, Reason::ChangesResults, "other multiply-adds are fused"),
-        (conditions.loose_math && expressions(baseline)? != expressions(clone)?, Reason::ChangesResults, "loose arithmetic comes out otherwise"),
+        (
+            math_calls(baseline) != math_calls(clone),
+            Reason::ChangesResults,
+            "other calls to the maths library",
+        ),
+        (
+            fuses(baseline) && fusion_places(baseline)? != fusion_places(clone)?,
+            Reason::ChangesResults,
+            "other multiply-adds are fused",
+        ),
+        (
+            conditions.loose_math && expressions(baseline)? != expressions(clone)?,
+            Reason::ChangesResults,
+            "loose arithmetic comes out otherwise",
+        ),
     ])
 }
 
 /// A call that only the clone keeps may be a vector variant, or one that must be optimised away to link.
 pub fn check_calls(baseline: &Work, clone: &Work, inexact: bool) -> Result<(), Refusal> {
-    let known: BTreeSet<&Op> = baseline.steps().map(|step| &step.op).filter(|op| matches!(op, Op::Call(_))).collect();
+    let known: BTreeSet<&Op> = baseline
+        .steps()
+        .map(|step| &step.op)
+        .filter(|op| matches!(op, Op::Call(_)))
+        .collect();
     for step in clone.steps() {
         match &step.op {
             Op::Call(_) if known.contains(&step.op) || (inexact && step.is_vector()) => {}
-            Op::Call(name) if step.is_vector() => return Err(self::inexact(format!("a call to `{name}`"))),
+            Op::Call(name) if step.is_vector() => {
+                return Err(self::inexact(format!("a call to `{name}`")));
+            }
             Op::Call(name) => return Err(Refusal::new(Reason::NewCall, name)),
             _ => {}
         }
@@ -81,7 +121,10 @@ fn inexact(detail: impl Into<String>) -> Refusal {
 
 fn math_calls(work: &Work) -> BTreeMap<&Op, usize> {
     let mut counts: BTreeMap<&Op, usize> = BTreeMap::new();
-    for step in work.steps().filter(|step| matches!(step.op, Op::MathCall(_))) {
+    for step in work
+        .steps()
+        .filter(|step| matches!(step.op, Op::MathCall(_)))
+    {
         *counts.entry(&step.op).or_default() += 1;
     }
     counts
@@ -91,9 +134,16 @@ fn math_calls(work: &Work) -> BTreeMap<&Op, usize> {
 fn fusion_places(work: &Work) -> Result<BTreeMap<u64, bool>, Refusal> {
     let origins = Origins::of(work);
     let mut places: BTreeMap<u64, bool> = BTreeMap::new();
-    for step in work.steps().filter(|step| step.computes_floats() && kind_of(&step.op) & SUM != 0) {
+    for step in work
+        .steps()
+        .filter(|step| step.computes_floats() && kind_of(&step.op) & SUM != 0)
+    {
         let fused: bool = step.op == Op::Fused;
-        let had_choice: bool = fused && step.inputs.last().is_some_and(|addend| origins.of_input(addend) & PRODUCT != 0);
+        let had_choice: bool = fused
+            && step
+                .inputs
+                .last()
+                .is_some_and(|addend| origins.of_input(addend) & PRODUCT != 0);
         if had_choice || step.place == 0 || places.insert(step.place, fused) == Some(!fused) {
             return Err(inexact("multiply-adds can be fused in several ways"));
         }
@@ -110,9 +160,24 @@ fn expressions(work: &Work) -> Result<BTreeSet<Expression<'_>>, Refusal> {
     let mut expressions: BTreeSet<Expression> = BTreeSet::new();
     for step in work.steps().filter(|step| step.computes_floats()) {
         let mut inputs: Vec<(Kinds, Option<&str>)> = (step.inputs.iter())
-            .map(|input| (origins.of_input(input), if let Input::Constant(text) = input { Some(text.as_str()) } else { None }))
+            .map(|input| {
+                (
+                    origins.of_input(input),
+                    if let Input::Constant(text) = input {
+                        Some(text.as_str())
+                    } else {
+                        None
+                    },
+                )
+            })
             .collect();
-        let fed_by = |at: std::ops::Range<usize>| inputs.get(at).into_iter().flatten().fold(0, |all, input| all | input.0);
+        let fed_by = |at: std::ops::Range<usize>| {
+            inputs
+                .get(at)
+                .into_iter()
+                .flatten()
+                .fold(0, |all, input| all | input.0)
+        };
         let can_vary: bool = match step.op {
             Op::Add | Op::Subtract => fed_by(0..2) & SUM != 0,
             Op::Multiply => fed_by(0..2) & PRODUCT != 0,
@@ -121,7 +186,9 @@ fn expressions(work: &Work) -> Result<BTreeSet<Expression<'_>>, Refusal> {
             _ => true,
         };
         if can_vary {
-            return Err(inexact("loose arithmetic, such as -ffast-math's, may be reordered or estimated"));
+            return Err(inexact(
+                "loose arithmetic, such as -ffast-math's, may be reordered or estimated",
+            ));
         }
         if matches!(step.op, Op::Add | Op::Multiply | Op::Fused) && inputs.len() >= 2 {
             inputs[..2].sort_unstable();
@@ -167,7 +234,13 @@ impl Origins {
             let known: &mut Kinds = origins.entry(value).or_default();
             if kinds & !*known != 0 {
                 *known |= kinds;
-                pending.extend(flows_to.get(&value).into_iter().flatten().map(|next| (*next, kinds)));
+                pending.extend(
+                    flows_to
+                        .get(&value)
+                        .into_iter()
+                        .flatten()
+                        .map(|next| (*next, kinds)),
+                );
             }
         }
         Self(origins)

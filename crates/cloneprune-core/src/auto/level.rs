@@ -16,8 +16,8 @@ pub enum Level {
 }
 
 const X86_FEATURES: [&str; 13] = [
-    "sse4.2", "popcnt", "avx2", "bmi", "bmi2", "lzcnt", "movbe", "f16c", "avx512f", "avx512vl", "avx512bw",
-    "avx512dq", "avx512cd",
+    "sse4.2", "popcnt", "avx2", "bmi", "bmi2", "lzcnt", "movbe", "f16c", "avx512f", "avx512vl",
+    "avx512bw", "avx512dq", "avx512cd",
 ];
 
 impl Level {
@@ -81,7 +81,12 @@ pub struct UnknownLevel(String);
 
 impl fmt::Display for UnknownLevel {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "`{}` is not a level; choose from {}", self.0, Level::ALL.map(Level::name).join(", "))
+        write!(
+            out,
+            "`{}` is not a level; choose from {}",
+            self.0,
+            Level::ALL.map(Level::name).join(", ")
+        )
     }
 }
 
@@ -94,7 +99,12 @@ impl FromStr for Level {
     fn from_str(text: &str) -> Result<Self, UnknownLevel> {
         let spelling: String = text.trim().to_ascii_lowercase().replace('_', "-");
         let spelling: &str = spelling.trim_start_matches("arch=");
-        let matches = |level: &Self| spelling == level.name() || Some(spelling) == level.name().strip_prefix("x86-64-");
-        Self::ALL.into_iter().find(matches).ok_or_else(|| UnknownLevel(text.to_owned()))
+        let matches = |level: &Self| {
+            spelling == level.name() || Some(spelling) == level.name().strip_prefix("x86-64-")
+        };
+        Self::ALL
+            .into_iter()
+            .find(matches)
+            .ok_or_else(|| UnknownLevel(text.to_owned()))
     }
 }

@@ -27,11 +27,21 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
-        Self { reason, detail: detail.into() }
+        Self {
+            reason,
+            detail: detail.into(),
+        }
     }
 
     pub fn into_outcome(self, level: Level) -> LevelOutcome {
-        LevelOutcome { level: level.name().to_owned(), cloned: false, reason: self.reason, detail: self.detail, speedup: None, bytes: None }
+        LevelOutcome {
+            level: level.name().to_owned(),
+            cloned: false,
+            reason: self.reason,
+            detail: self.detail,
+            speedup: None,
+            bytes: None,
+        }
     }
 }
 

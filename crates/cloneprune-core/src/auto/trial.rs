@@ -12,7 +12,10 @@ const GUARD_TIME: f64 = 2.0;
 const GUARD_BYTES: f64 = 13.0;
 
 pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
+    std::env::var(name)
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .unwrap_or(default)
 }
 
 #[derive(Clone, Debug, Default)]
@@ -62,11 +65,22 @@ pub struct Trial {
 
 impl Trial {
     /// `source` is the function before it is optimised. `veto` is a refusal from outside the core.
-    pub fn begin(policy: Policy, conditions: Conditions, source: &Work, veto: Option<Refusal>) -> Self {
+    pub fn begin(
+        policy: Policy,
+        conditions: Conditions,
+        source: &Work,
+        veto: Option<Refusal>,
+    ) -> Self {
         let safe: Result<(), Refusal> = veto
             .map_or(Ok(()), Err)
             .and_then(|()| eligibility::check_function(&conditions, source))
-            .and_then(|()| if policy.inexact { Ok(()) } else { exactness::check_source(&conditions, source) });
+            .and_then(|()| {
+                if policy.inexact {
+                    Ok(())
+                } else {
+                    exactness::check_source(&conditions, source)
+                }
+            });
         let mut trial = Self {
             policy,
             conditions,
@@ -80,10 +94,17 @@ impl Trial {
             outcomes: Vec::new(),
         };
         for level in trial.policy.levels.clone() {
-            let promising = || trial.policy.keep_all || promise::is_promising(source, trial.own_level(), level);
-            match safe.clone().and_then(|()| eligibility::check_level(&trial.conditions, level)) {
+            let promising =
+                || trial.policy.keep_all || promise::is_promising(source, trial.own_level(), level);
+            match safe
+                .clone()
+                .and_then(|()| eligibility::check_level(&trial.conditions, level))
+            {
                 Ok(()) if promising() => trial.waiting.insert(0, level),
-                Ok(()) => trial.refuse(level, Refusal::new(Reason::NoGain, "no loop to vectorise, and little bit work")),
+                Ok(()) => trial.refuse(
+                    level,
+                    Refusal::new(Reason::NoGain, "no loop to vectorise, and little bit work"),
+                ),
                 Err(refusal) => trial.refuse(level, refusal),
             }
         }
@@ -97,7 +118,10 @@ impl Trial {
     /// Takes the original, once it is optimised.
     pub fn set_baseline(&mut self, baseline: Work) {
         self.fallback = estimate(&baseline, self.own_level());
-        if let (false, Err(refusal)) = (self.policy.inexact, exactness::check_baseline(&self.conditions, &baseline)) {
+        if let (false, Err(refusal)) = (
+            self.policy.inexact,
+            exactness::check_baseline(&self.conditions, &baseline),
+        ) {
             while let Some(level) = self.waiting.pop() {
                 self.refuse(level, refusal.clone());
             }
@@ -109,9 +133,13 @@ impl Trial {
         self.current = self.retry.take();
         while self.current.is_none() {
             let level: Level = self.waiting.pop()?;
-            let follows_wide_level: bool = self.has_precedent && matches!(level, Level::V4 | Level::Sve2);
+            let follows_wide_level: bool =
+                self.has_precedent && matches!(level, Level::V4 | Level::Sve2);
             if follows_wide_level && !self.next_level_promises && !self.policy.keep_all {
-                self.refuse(level, Refusal::new(Reason::NoGain, "little to add to the level below"));
+                self.refuse(
+                    level,
+                    Refusal::new(Reason::NoGain, "little to add to the level below"),
+                );
             } else {
                 self.current = Some(self.plan(level));
             }
@@ -127,8 +155,12 @@ impl Trial {
         let level: Level = attempt.level;
         if let Err(refusal) = self.check_results(clone) {
             // AVX-512 has its own fused instructions, which cannot be turned off. AVX2 keeps most of the gain.
-            if level == Level::V4 && !self.has_precedent && attempt.features != Level::V3.features() {
-                self.retry = Some(Attempt { features: Level::V3.features().to_vec(), ..attempt });
+            if level == Level::V4 && !self.has_precedent && attempt.features != Level::V3.features()
+            {
+                self.retry = Some(Attempt {
+                    features: Level::V3.features().to_vec(),
+                    ..attempt
+                });
             } else {
                 self.refuse(level, refusal);
             }
@@ -141,9 +173,20 @@ impl Trial {
         let bytes: f64 = ours.bytes + GUARD_BYTES;
         let reason: Reason = weigh(saved, speedup, bytes);
         let cloned: bool = reason == Reason::Pays || self.policy.keep_all;
-        if knob("K_LOG", 0.0) > 0.0 { eprintln!("JUDGE {} saved={saved:.0} speedup={speedup:.3} bytes={bytes:.0} base_bytes={:.0} time={:.0} stream={:.0} {}", level.name(), self.fallback.bytes, ours.time, ours.streaming_advantage, reason.code()); }
+        if knob("K_LOG", 0.0) > 0.0 {
+            eprintln!(
+                "JUDGE {} saved={saved:.0} speedup={speedup:.3} bytes={bytes:.0} base_bytes={:.0} time={:.0} stream={:.0} {}",
+                level.name(),
+                self.fallback.bytes,
+                ours.time,
+                ours.streaming_advantage,
+                reason.code()
+            );
+        }
         self.has_precedent = level != Level::V2;
-        self.next_level_promises = ours.streaming_advantage / ours.time.max(1.0) > knob("K_V4S", 1.5) && bytes < knob("K_V4B", 600.0);
+        self.next_level_promises = ours.streaming_advantage / ours.time.max(1.0)
+            > knob("K_V4S", 1.5)
+            && bytes < knob("K_V4B", 600.0);
         if cloned {
             self.fallback = ours;
         }
@@ -167,7 +210,11 @@ impl Trial {
 
     /// AArch64's baseline has the scalar instructions that x86-64 needs levels for.
     fn own_level(&self) -> Option<Level> {
-        let is_arm: bool = self.policy.levels.first().is_some_and(|level| level.arch() == Arch::Aarch64);
+        let is_arm: bool = self
+            .policy
+            .levels
+            .first()
+            .is_some_and(|level| level.arch() == Arch::Aarch64);
         self.conditions.own_level().or(is_arm.then_some(Level::V3))
     }
 
@@ -182,15 +229,25 @@ impl Trial {
         Attempt {
             level,
             features,
-            effort: if exact && calls_maths { Effort::Vectorise } else { Effort::Full },
+            effort: if exact && calls_maths {
+                Effort::Vectorise
+            } else {
+                Effort::Full
+            },
             may_fuse: !exact || exactness::fuses(&self.baseline),
-            strict_math: exact && self.conditions.loose_math && self.baseline.steps().any(Step::computes_floats),
+            strict_math: exact
+                && self.conditions.loose_math
+                && self.baseline.steps().any(Step::computes_floats),
         }
     }
 
     fn check_results(&self, clone: &Work) -> Result<(), Refusal> {
         exactness::check_calls(&self.baseline, clone, self.policy.inexact)?;
-        if self.policy.inexact { Ok(()) } else { exactness::check_clone(&self.conditions, &self.baseline, clone) }
+        if self.policy.inexact {
+            Ok(())
+        } else {
+            exactness::check_clone(&self.conditions, &self.baseline, clone)
+        }
     }
 
     fn refuse(&mut self, level: Level, refusal: Refusal) {

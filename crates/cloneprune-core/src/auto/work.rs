@@ -15,6 +15,8 @@ pub struct Block {
     pub runs: f64,
     /// The innermost loop around it.
     pub in_loop: usize,
+    /// How many of its edges leave that loop.
+    pub exits: usize,
     pub steps: Vec<Step>,
 }
 
@@ -26,7 +28,6 @@ pub struct Loop {
     pub runs: f64,
     /// A bound on how often its body runs again after the first time.
     pub most_repeats: Option<u64>,
-    pub exits: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -137,7 +138,8 @@ impl Step {
 
     /// Whether it works on floating-point numbers, rather than just passing them along.
     pub fn computes_floats(&self) -> bool {
-        let passes_along: bool = self.op.only_moves_data() || matches!(self.op, Op::Call(_) | Op::Asm(_) | Op::Helper);
+        let passes_along: bool =
+            self.op.only_moves_data() || matches!(self.op, Op::Call(_) | Op::Asm(_) | Op::Helper);
         (self.shape.is_float || self.input_shape.is_float) && !passes_along
     }
 }
@@ -145,6 +147,9 @@ impl Step {
 impl Op {
     pub fn only_moves_data(&self) -> bool {
         use Op::*;
-        matches!(self, Copy | Join | Load | Store | Gather | Shuffle | Extract | Build | Select)
+        matches!(
+            self,
+            Copy | Join | Load | Store | Gather | Shuffle | Extract | Build | Select
+        )
     }
 }

@@ -41,6 +41,18 @@ impl<'a> Line<'a> {
         }
     }
 
+    /// Whether its only purpose is to let an indirect call enter here.
+    pub fn is_landing_pad(self) -> bool {
+        match self {
+            Self::Instruction {
+                mnemonic: b"hint",
+                operands,
+            } => matches!(first_operand(operands), b"34" | b"38"),
+            Self::Instruction { mnemonic, .. } => matches!(mnemonic, b"endbr64" | b"bti"),
+            _ => false,
+        }
+    }
+
     /// The symbol that the line calls or jumps to directly.
     pub fn direct_target(self) -> Option<&'a [u8]> {
         let Self::Instruction {

@@ -1,10 +1,12 @@
 //! The assembly that GCC prints: reading its lines, rewriting it, and assembling a scratch copy.
 
+mod guard;
 mod line;
 mod removal;
 mod rewrite;
 mod scratch;
 
+pub use guard::{add_guard, finish_clone, level_detector, new_inexact_instruction};
 pub use line::is_plain_symbol;
 pub use rewrite::{Rewrite, RewriteError};
 pub use scratch::{AssembleError, assemble};

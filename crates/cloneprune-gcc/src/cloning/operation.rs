@@ -37,9 +37,17 @@ pub fn classify(statement: &mut Statement) -> Op {
         Kind::Branch => Some(Op::Branch),
         Kind::Call => return Op::Call(name),
         Kind::Asm => return Op::Asm(name),
-        Kind::Builtin => return builtin(name.trim_start_matches("__builtin_"), statement.shape.is_float),
+        Kind::Builtin => {
+            return builtin(
+                name.trim_start_matches("__builtin_"),
+                statement.shape.is_float,
+            );
+        }
         Kind::Intrinsic => intrinsic(&name),
-        Kind::Internal => match name.strip_prefix("COND_").filter(|_| statement.inputs.len() > 2) {
+        Kind::Internal => match name
+            .strip_prefix("COND_")
+            .filter(|_| statement.inputs.len() > 2)
+        {
             Some(plain) => {
                 statement.inputs.pop();
                 statement.inputs.remove(0);
@@ -55,9 +63,15 @@ pub fn classify(statement: &mut Statement) -> Op {
 fn tree_code(name: &str, is_float: bool) -> Option<Op> {
     let changes_width: bool = name.starts_with("vec_unpack") || name.starts_with("vec_pack");
     Some(match name.trim_end_matches("_expr") {
-        _ if changes_width => if is_float { Op::Convert } else { Op::Shuffle },
-        "ssa_name" | "integer_cst" | "real_cst" | "vector_cst" | "complex_cst" | "view_convert" | "paren"
-        | "realpart" | "imagpart" | "complex" => Op::Copy,
+        _ if changes_width => {
+            if is_float {
+                Op::Convert
+            } else {
+                Op::Shuffle
+            }
+        }
+        "ssa_name" | "integer_cst" | "real_cst" | "vector_cst" | "complex_cst" | "view_convert"
+        | "paren" | "realpart" | "imagpart" | "complex" => Op::Copy,
         "vec_perm" | "bit_insert" => Op::Shuffle,
         "bit_field_ref" => Op::Extract,
         "constructor" | "vec_duplicate" => Op::Build,
@@ -67,8 +81,8 @@ fn tree_code(name: &str, is_float: bool) -> Option<Op> {
         "rdiv" | "trunc_div" | "trunc_mod" => Op::Divide,
         "negate" | "abs" => Op::Sign,
         "nop" | "convert" | "float" | "fix_trunc" => Op::Convert,
-        "lt" | "le" | "gt" | "ge" | "eq" | "ne" | "unlt" | "unle" | "ungt" | "unge" | "uneq" | "ltgt" | "ordered"
-        | "unordered" => Op::Compare,
+        "lt" | "le" | "gt" | "ge" | "eq" | "ne" | "unlt" | "unle" | "ungt" | "unge" | "uneq"
+        | "ltgt" | "ordered" | "unordered" => Op::Compare,
         "cond" | "vec_cond" => Op::Select,
         "min" | "max" => Op::MinMax,
         "lshift" | "rshift" => Op::Shift,
@@ -77,30 +91,32 @@ fn tree_code(name: &str, is_float: bool) -> Option<Op> {
 }
 
 fn internal(name: &str) -> Option<Op> {
-    Some(match name.trim_start_matches("MASK_").trim_start_matches("LEN_") {
-        "LOAD" | "LOAD_LANES" => Op::Load,
-        "STORE" | "STORE_LANES" => Op::Store,
-        "GATHER_LOAD" | "SCATTER_STORE" => Op::Gather,
-        "VEC_SET" | "VEC_SHL_INSERT" => Op::Shuffle,
-        "VEC_EXTRACT" | "EXTRACT_LAST" | "FOLD_EXTRACT_LAST" => Op::Extract,
-        "DEFERRED_INIT" => Op::Copy,
-        "ADD" | "VEC_ADDSUB" => Op::Add,
-        "SUB" => Op::Subtract,
-        "MUL" => Op::Multiply,
-        "RDIV" => Op::Divide,
-        "SQRT" => Op::SquareRoot,
-        "FMA" | "FMS" | "FNMA" | "FNMS" => Op::Fused,
-        "FOLD_LEFT_PLUS" => Op::OrderedSum,
-        "NEG" | "COPYSIGN" | "XORSIGN" => Op::Sign,
-        "FLOOR" | "CEIL" | "TRUNC" | "RINT" | "NEARBYINT" | "ROUND" | "ROUNDEVEN" => Op::Round,
-        "IRINT" | "LRINT" | "LLRINT" | "LROUND" | "LFLOOR" | "LCEIL" => Op::Convert,
-        "VCOND" | "VCONDU" | "VCONDEQ" | "VCOND_MASK" => Op::Select,
-        "FMIN" | "FMAX" => Op::MinMax,
-        "POPCOUNT" => Op::PopCount,
-        "CLZ" => Op::LeadingZeros,
-        "GOMP_SIMD_LANE" | "GOMP_SIMD_VF" => Op::SimdLane,
-        _ => return None,
-    })
+    Some(
+        match name.trim_start_matches("MASK_").trim_start_matches("LEN_") {
+            "LOAD" | "LOAD_LANES" => Op::Load,
+            "STORE" | "STORE_LANES" => Op::Store,
+            "GATHER_LOAD" | "SCATTER_STORE" => Op::Gather,
+            "VEC_SET" | "VEC_SHL_INSERT" => Op::Shuffle,
+            "VEC_EXTRACT" | "EXTRACT_LAST" | "FOLD_EXTRACT_LAST" => Op::Extract,
+            "DEFERRED_INIT" => Op::Copy,
+            "ADD" | "VEC_ADDSUB" => Op::Add,
+            "SUB" => Op::Subtract,
+            "MUL" => Op::Multiply,
+            "RDIV" => Op::Divide,
+            "SQRT" => Op::SquareRoot,
+            "FMA" | "FMS" | "FNMA" | "FNMS" => Op::Fused,
+            "FOLD_LEFT_PLUS" => Op::OrderedSum,
+            "NEG" | "COPYSIGN" | "XORSIGN" => Op::Sign,
+            "FLOOR" | "CEIL" | "TRUNC" | "RINT" | "NEARBYINT" | "ROUND" | "ROUNDEVEN" => Op::Round,
+            "IRINT" | "LRINT" | "LLRINT" | "LROUND" | "LFLOOR" | "LCEIL" => Op::Convert,
+            "VCOND" | "VCONDU" | "VCONDEQ" | "VCOND_MASK" => Op::Select,
+            "FMIN" | "FMAX" => Op::MinMax,
+            "POPCOUNT" => Op::PopCount,
+            "CLZ" => Op::LeadingZeros,
+            "GOMP_SIMD_LANE" | "GOMP_SIMD_VF" => Op::SimdLane,
+            _ => return None,
+        },
+    )
 }
 
 /// The x86 built-ins that the vectoriser itself uses.
@@ -118,7 +134,11 @@ fn intrinsic(name: &str) -> Option<Op> {
 
 fn builtin(name: &str, returns_float: bool) -> Op {
     // Names end in f or l for float and long double, and in l or ll for long integers.
-    let is = |stems: &[&str]| stems.iter().any(|stem| matches!(name.strip_prefix(stem), Some("" | "f" | "l" | "ll")));
+    let is = |stems: &[&str]| {
+        stems
+            .iter()
+            .any(|stem| matches!(name.strip_prefix(stem), Some("" | "f" | "l" | "ll")))
+    };
     if is(&["popcount"]) {
         Op::PopCount
     } else if is(&["clz"]) {
@@ -129,13 +149,44 @@ fn builtin(name: &str, returns_float: bool) -> Op {
         Op::SquareRoot
     } else if is(&["fabs", "copysign"]) {
         Op::Sign
-    } else if is(&["memset", "memcpy", "memmove", "memcmp", "memcmp_eq", "strlen"]) {
+    } else if is(&[
+        "memset",
+        "memcpy",
+        "memmove",
+        "memcmp",
+        "memcmp_eq",
+        "strlen",
+    ]) {
         Op::Helper
-    } else if is(&["unreachable", "expect", "assume_aligned", "constant_p", "object_size", "dynamic_object_size"]) {
+    } else if is(&[
+        "unreachable",
+        "expect",
+        "assume_aligned",
+        "constant_p",
+        "object_size",
+        "dynamic_object_size",
+    ]) {
         Op::Copy
     } else if is(&[
-        "ctz", "ffs", "parity", "bswap16", "bswap32", "bswap64", "prefetch", "trap", "unreachable_trap", "stack_save",
-        "stack_restore", "alloca_with_align", "lrint", "llrint", "irint", "lround", "round", "fmin", "fmax",
+        "ctz",
+        "ffs",
+        "parity",
+        "bswap16",
+        "bswap32",
+        "bswap64",
+        "prefetch",
+        "trap",
+        "unreachable_trap",
+        "stack_save",
+        "stack_restore",
+        "alloca_with_align",
+        "lrint",
+        "llrint",
+        "irint",
+        "lround",
+        "round",
+        "fmin",
+        "fmax",
     ]) {
         Op::Other(name.to_owned())
     } else if returns_float || is(&["sincos"]) {

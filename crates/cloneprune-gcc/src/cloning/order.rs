@@ -7,23 +7,45 @@ use cloneprune_core::auto::{Attempt, Effort};
 
 /// What -O3 adds to -O2 within one function.
 const LOOP_OPTIONS: [&str; 11] = [
-    "fpeel-loops", "funroll-completely-grow-size", "funswitch-loops", "fsplit-loops", "floop-interchange",
-    "floop-unroll-and-jam", "fversion-loops-for-strides", "ftree-loop-distribution", "fpredictive-commoning",
-    "ftree-partial-pre", "fgcse-after-reload",
+    "fpeel-loops",
+    "funroll-completely-grow-size",
+    "funswitch-loops",
+    "fsplit-loops",
+    "floop-interchange",
+    "floop-unroll-and-jam",
+    "fversion-loops-for-strides",
+    "ftree-loop-distribution",
+    "fpredictive-commoning",
+    "ftree-partial-pre",
+    "fgcse-after-reload",
 ];
 
-const LOOSE_MATH_OPTIONS: [&str; 3] = ["funsafe-math-optimizations", "fassociative-math", "freciprocal-math"];
+const LOOSE_MATH_OPTIONS: [&str; 3] = [
+    "funsafe-math-optimizations",
+    "fassociative-math",
+    "freciprocal-math",
+];
 
 /// `given` holds the options that the user set, which stay as they are unless results depend on them.
 /// A function with an `optimize` attribute is `hand_tuned`, and gains no option at all.
-pub fn order(attempt: &Attempt, function: &str, given: &BTreeMap<String, bool>, hand_tuned: bool) -> Vec<String> {
+pub fn order(
+    attempt: &Attempt,
+    function: &str,
+    given: &BTreeMap<String, bool>,
+    hand_tuned: bool,
+) -> Vec<String> {
     let target: String = match attempt.level.arch() {
         Arch::X86_64 => attempt.features.join(","),
-        Arch::Aarch64 => attempt.features.iter().flat_map(|feature| ["+", feature]).collect(),
+        Arch::Aarch64 => attempt
+            .features
+            .iter()
+            .flat_map(|feature| ["+", feature])
+            .collect(),
     };
     let mut tuning: Vec<(&str, &str)> = vec![("fvect-cost-model=", "dynamic")];
     if attempt.effort == Effort::Full {
-        let forbids_unrolling: bool = given.get("-funroll-loops") == Some(&false) || given.get("-fpeel-loops") == Some(&false);
+        let forbids_unrolling: bool = given.get("-funroll-loops") == Some(&false)
+            || given.get("-fpeel-loops") == Some(&false);
         let skipped: usize = if forbids_unrolling { 2 } else { 0 };
         tuning.push(("O", "3"));
         tuning.extend(LOOP_OPTIONS[skipped..].iter().map(|name| (*name, "1")));
@@ -36,6 +58,12 @@ pub fn order(attempt: &Attempt, function: &str, given: &BTreeMap<String, bool>, 
         tuning.extend(LOOSE_MATH_OPTIONS.map(|name| (name, "0")));
     }
     let extra = std::env::var("K_OPTS").unwrap_or_default();
-    let settings = tuning.into_iter().map(|(name, value)| format!("{name}={value}")).chain(extra.split_whitespace().map(str::to_owned));
-    [attempt.level.clone_symbol(function), target].into_iter().chain(settings).collect()
+    let settings = tuning
+        .into_iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .chain(extra.split_whitespace().map(str::to_owned));
+    [attempt.level.clone_symbol(function), target]
+        .into_iter()
+        .chain(settings)
+        .collect()
 }

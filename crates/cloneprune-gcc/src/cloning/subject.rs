@@ -12,8 +12,18 @@ use crate::protocol::Function;
 
 /// Attributes that leave no room for a guard, or let a function change fewer registers than a clone would.
 const SPECIAL_ENTRIES: [&str; 12] = [
-    "naked", "interrupt", "no_caller_saved_registers", "ms_hook_prologue", "streaming", "streaming_compatible",
-    "locally_streaming", "new", "in", "out", "inout", "preserves",
+    "naked",
+    "interrupt",
+    "no_caller_saved_registers",
+    "ms_hook_prologue",
+    "streaming",
+    "streaming_compatible",
+    "locally_streaming",
+    "new",
+    "in",
+    "out",
+    "inout",
+    "preserves",
 ];
 
 #[derive(Debug, Deserialize)]
@@ -31,25 +41,51 @@ pub struct Subject {
 impl Subject {
     /// `options` are those of the compiler's command line.
     pub fn conditions(&self, options: &[String]) -> Conditions {
-        let last_of = |prefixes: &[&str]| options.iter().rfind(|option| prefixes.iter().any(|prefix| option.starts_with(prefix)));
+        let last_of = |prefixes: &[&str]| {
+            options
+                .iter()
+                .rfind(|option| prefixes.iter().any(|prefix| option.starts_with(prefix)))
+        };
         let mut conditions: Conditions = self.conditions.clone();
         conditions.freestanding = self.has_attribute("cloneprune freestanding")
-            || last_of(&["-ffreestanding", "-fhosted", "-fno-hosted", "-fno-freestanding", "-mcmodel=kernel"])
-                .is_some_and(|option| option != "-fhosted" && option != "-fno-freestanding");
-        conditions.own_target = self.function.versioning.is_some() || ["target", "target_version"].iter().any(|name| self.has_attribute(name));
-        conditions.special_entry = (SPECIAL_ENTRIES.into_iter().find(|name| self.has_attribute(name)))
-            .or(self.split_stack.then_some("-fsplit-stack"))
-            .map(str::to_owned);
+            || last_of(&[
+                "-ffreestanding",
+                "-fhosted",
+                "-fno-hosted",
+                "-fno-freestanding",
+                "-mcmodel=kernel",
+            ])
+            .is_some_and(|option| option != "-fhosted" && option != "-fno-freestanding");
+        conditions.own_target = self.function.versioning.is_some()
+            || ["target", "target_version"]
+                .iter()
+                .any(|name| self.has_attribute(name));
+        conditions.special_entry = (SPECIAL_ENTRIES
+            .into_iter()
+            .find(|name| self.has_attribute(name)))
+        .or(self.split_stack.then_some("-fsplit-stack"))
+        .map(str::to_owned);
         conditions.copyable &= is_plain_symbol(&self.function.symbol);
         // AArch64 keeps no record of what was turned off, other than the option's text.
-        for extensions in [last_of(&["-march="]), last_of(&["-mcpu="])].into_iter().flatten() {
-            conditions.turned_off.extend(extensions.split('+').filter_map(|name| name.strip_prefix("no")).map(str::to_owned));
+        for extensions in [last_of(&["-march="]), last_of(&["-mcpu="])]
+            .into_iter()
+            .flatten()
+        {
+            conditions.turned_off.extend(
+                extensions
+                    .split('+')
+                    .filter_map(|name| name.strip_prefix("no"))
+                    .map(str::to_owned),
+            );
         }
         conditions
     }
 
     pub fn has_attribute(&self, name: &str) -> bool {
-        self.function.attributes.iter().any(|attribute| attribute.split('(').next() == Some(name))
+        self.function
+            .attributes
+            .iter()
+            .any(|attribute| attribute.split('(').next() == Some(name))
     }
 }
 
@@ -63,6 +99,7 @@ pub struct WireWork {
 struct WireBlock {
     runs: f64,
     in_loop: usize,
+    exits: usize,
     statements: Vec<Statement>,
 }
 
@@ -87,9 +124,13 @@ impl From<WireWork> for Work {
         let block = |block: WireBlock| Block {
             runs: block.runs,
             in_loop: block.in_loop,
+            exits: block.exits,
             steps: block.statements.into_iter().map(Step::from).collect(),
         };
-        Self { blocks: work.blocks.into_iter().map(block).collect(), loops: work.loops }
+        Self {
+            blocks: work.blocks.into_iter().map(block).collect(),
+            loops: work.loops,
+        }
     }
 }
 

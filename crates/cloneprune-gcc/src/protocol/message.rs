@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::Unit;
 use crate::assembly::Dialect;
+use crate::cloning::{Subject, WireWork};
 
 /// `PROTOCOL_VERSION` in the plugin.
 const VERSION: u32 = 1;
@@ -20,6 +21,14 @@ pub enum Request {
     Hello(Hello),
     /// The unit's versions, before any is compiled. The reply names those that need not be.
     Survey(Unit),
+    /// A function that is about to be optimised. The reply is empty unless clones are to be attempted.
+    Consider(Box<Subject>),
+    /// That function, optimised.
+    Baseline(WireWork),
+    /// The reply is the order for its next clone, or empty if there is none.
+    Next(()),
+    /// That clone, optimised. The reply is empty unless it is to be kept.
+    Judge(WireWork),
     /// Comes last, with the assembly attached. The reply is the new assembly, and the text for the dump file.
     Finish(Unit),
 }
@@ -29,6 +38,8 @@ pub struct Hello {
     protocol: u32,
     #[serde(flatten)]
     pub dialect: Dialect,
+    /// The main source file.
+    pub source: String,
     /// The plugin's arguments, for `Settings::from_pairs`.
     pub arguments: Vec<(String, String)>,
     /// The compiler's options, each with its value.

@@ -13,6 +13,8 @@ pub struct Unit {
     pub dispatchers: Vec<Dispatcher>,
     /// Read-only tables that GCC made for itself, whose addresses no program can compare.
     pub anonymous_tables: Vec<String>,
+    /// The registers that hold global variables.
+    pub global_registers: Vec<String>,
     /// Whether GCC has a dump file waiting for the report.
     pub dump: bool,
 }

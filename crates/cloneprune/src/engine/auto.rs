@@ -8,6 +8,7 @@ use cloneprune_core::auto::{Level, Policy, Refusal, Trial};
 use cloneprune_core::candidate::{Candidate, LevelOutcome};
 use cloneprune_core::reason::Reason;
 use cloneprune_core::source::SourceLine;
+use cloneprune_elf::Image;
 use cloneprune_gcc::assembly::{self, Dialect, Rewrite};
 use cloneprune_gcc::cloning::{self, Subject};
 use cloneprune_gcc::protocol::{AutoSettings, Function, Hello, Output};
@@ -44,14 +45,22 @@ struct Tried {
 
 impl Tried {
     fn levels(&self) -> Vec<Level> {
-        self.outcomes.iter().filter(|(_, outcome)| outcome.cloned).map(|(level, _)| *level).collect()
+        self.outcomes
+            .iter()
+            .filter(|(_, outcome)| outcome.cloned)
+            .map(|(level, _)| *level)
+            .collect()
     }
 }
 
 impl Cloner {
     pub fn new(settings: &AutoSettings, hello: &Hello) -> Result<Self> {
         let arch = hello.dialect.arch;
-        let mut levels: Vec<Level> = settings.levels.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
+        let mut levels: Vec<Level> = settings
+            .levels
+            .iter()
+            .map(|name| name.parse())
+            .collect::<Result<_, _>>()?;
         if levels.is_empty() {
             levels.extend(Level::defaults(arch));
         }
@@ -59,7 +68,11 @@ impl Cloner {
         levels.sort();
         levels.dedup();
         Ok(Self {
-            policy: Policy { levels, inexact: settings.inexact, keep_all: std::env::var_os(KEEP_ALL_VARIABLE).is_some() },
+            policy: Policy {
+                levels,
+                inexact: settings.inexact,
+                keep_all: std::env::var_os(KEEP_ALL_VARIABLE).is_some(),
+            },
             selection: Selection::new(&settings.only, &settings.skip, &hello.source)?,
             options: hello.options.clone(),
             dialect: hello.dialect,
@@ -71,10 +84,23 @@ impl Cloner {
     /// Says whether any clone of the function is to be attempted.
     pub fn consider(&mut self, mut subject: Subject) -> bool {
         let source: Work = std::mem::take(&mut subject.work).into();
-        let veto: Option<Refusal> = (!self.selection.includes(&subject.function)).then(|| Refusal::new(Reason::Excluded, ""));
-        let trial = Trial::begin(self.policy.clone(), subject.conditions(&self.options), &source, veto);
+        let veto: Option<Refusal> = (!self.selection.includes(&subject.function))
+            .then(|| Refusal::new(Reason::Excluded, ""));
+        let trial = Trial::begin(
+            self.policy.clone(),
+            subject.conditions(&self.options),
+            &source,
+            veto,
+        );
         let has_attempts: bool = trial.has_attempts();
-        if std::env::var_os("K_LOG").is_some() { eprintln!("FUNC {} {} {}", subject.function.symbol, has_attempts, source.steps().count()); }
+        if std::env::var_os("K_LOG").is_some() {
+            eprintln!(
+                "FUNC {} {} {}",
+                subject.function.symbol,
+                has_attempts,
+                source.steps().count()
+            );
+        }
         self.current = Some(Running {
             trial,
             hand_tuned: subject.has_attribute("optimize"),
@@ -93,14 +119,23 @@ impl Cloner {
     }
 
     pub fn trial(&mut self) -> Result<&mut Trial> {
-        Ok(&mut self.current.as_mut().context("no function is on trial")?.trial)
+        Ok(&mut self
+            .current
+            .as_mut()
+            .context("no function is on trial")?
+            .trial)
     }
 
     /// The order for the next clone; empty when the trial is over.
     pub fn next_order(&mut self) -> Vec<String> {
         let order = self.current.as_mut().and_then(|running| {
             let attempt = running.trial.next_attempt()?;
-            Some(cloning::order(attempt, &running.record.symbol, &running.given, running.hand_tuned))
+            Some(cloning::order(
+                attempt,
+                &running.record.symbol,
+                &running.given,
+                running.hand_tuned,
+            ))
         });
         order.unwrap_or_else(|| {
             self.end_trial();
@@ -110,7 +145,10 @@ impl Cloner {
 
     fn end_trial(&mut self) {
         if let Some(Running { trial, record, .. }) = self.current.take() {
-            self.tried.push(Tried { outcomes: trial.into_outcomes(), ..record });
+            self.tried.push(Tried {
+                outcomes: trial.into_outcomes(),
+                ..record
+            });
         }
     }
 
@@ -120,17 +158,39 @@ impl Cloner {
                 withdraw_inexact_clones(tried, functions, rewrite)?;
             }
         }
-        let cloned: Vec<&Tried> = self.tried.iter().filter(|tried| !tried.levels().is_empty()).collect();
-        let by_symbol: FxHashMap<&str, &Tried> = cloned.iter().map(|tried| (tried.symbol.as_str(), *tried)).collect();
+        let cloned: Vec<&Tried> = self
+            .tried
+            .iter()
+            .filter(|tried| !tried.levels().is_empty())
+            .collect();
+        let by_symbol: FxHashMap<&str, &Tried> = cloned
+            .iter()
+            .map(|tried| (tried.symbol.as_str(), *tried))
+            .collect();
         for tried in &cloned {
             let (_, output) = compiled(functions, &tried.symbol)?;
-            let text = assembly::add_guard(rewrite.text_of(output), &tried.symbol, &tried.levels(), output.patch_area.1, self.dialect)
-                .with_context(|| format!("found no place for the guard of `{0}`; pass `--skip {0}`", tried.symbol))?;
+            let text = assembly::add_guard(
+                rewrite.text_of(output),
+                &tried.symbol,
+                &tried.levels(),
+                output.patch_area.1,
+                self.dialect,
+            )
+            .with_context(|| {
+                format!(
+                    "found no place for the guard of `{0}`; pass `--skip {0}`",
+                    tried.symbol
+                )
+            })?;
             rewrite.replace(output.text.clone(), text);
             for level in tried.levels() {
                 let (_, clone) = compiled(functions, &level.clone_symbol(&tried.symbol))?;
-                let shortcut = |callee: &str| shortcut(by_symbol.get(callee)?, level, tried, functions);
-                rewrite.replace(clone.text.clone(), assembly::finish_clone(rewrite.text_of(clone), shortcut));
+                let shortcut =
+                    |callee: &str| shortcut(by_symbol.get(callee)?, level, tried, functions);
+                rewrite.replace(
+                    clone.text.clone(),
+                    assembly::finish_clone(rewrite.text_of(clone), shortcut),
+                );
             }
         }
         if !cloned.is_empty() {
@@ -139,8 +199,17 @@ impl Cloner {
         Ok(())
     }
 
-    /// `size_of` gives a symbol's true size, which takes the place of the estimate.
-    pub fn candidates(&self, size_of: impl Fn(&str) -> Option<u64>) -> Vec<Candidate> {
+    /// The clones in the finished `text` get their true sizes in place of the estimates.
+    pub fn candidates(&self, text: &[u8]) -> Vec<Candidate> {
+        let object: Option<Vec<u8>> = self
+            .has_clones()
+            .then(|| assembly::assemble(text).ok())
+            .flatten();
+        let image: Option<Image> = object.as_deref().and_then(|bytes| Image::parse(bytes).ok());
+        let size_of = |symbol: &str| {
+            let image: &Image = image.as_ref()?;
+            Some(image.bytes_of(image.symbol_named(symbol)?)?.len() as u64)
+        };
         let candidate = |tried: &Tried| Candidate {
             symbol: tried.symbol.clone(),
             location: tried.location.clone(),
@@ -154,23 +223,36 @@ impl Cloner {
         self.tried.iter().map(candidate).collect()
     }
 
-    pub fn has_clones(&self) -> bool {
+    fn has_clones(&self) -> bool {
         self.tried.iter().any(|tried| !tried.levels().is_empty())
     }
 }
 
 fn compiled<'a>(functions: &Functions<'a>, symbol: &str) -> Result<(&'a Function, &'a Output)> {
-    let function = functions.get(symbol).and_then(|function| Some((*function, function.output.as_ref()?)));
+    let function = functions
+        .get(symbol)
+        .and_then(|function| Some((*function, function.output.as_ref()?)));
     function.with_context(|| format!("GCC printed no code for `{symbol}`"))
 }
 
 /// The trial saw the clone before instructions were chosen, so they get a last look here.
-fn withdraw_inexact_clones(tried: &mut Tried, functions: &Functions, rewrite: &mut Rewrite) -> Result<()> {
-    for (level, outcome) in tried.outcomes.iter_mut().filter(|(_, outcome)| outcome.cloned) {
+fn withdraw_inexact_clones(
+    tried: &mut Tried,
+    functions: &Functions,
+    rewrite: &mut Rewrite,
+) -> Result<()> {
+    for (level, outcome) in tried
+        .outcomes
+        .iter_mut()
+        .filter(|(_, outcome)| outcome.cloned)
+    {
         let (_, original) = compiled(functions, &tried.symbol)?;
         let (clone, output) = compiled(functions, &level.clone_symbol(&tried.symbol))?;
-        if let Some(mnemonic) = assembly::new_inexact_instruction(rewrite.text_of(original), rewrite.text_of(output)) {
-            *outcome = Refusal::new(Reason::ChangesResults, format!("`{mnemonic}`")).into_outcome(*level);
+        if let Some(mnemonic) =
+            assembly::new_inexact_instruction(rewrite.text_of(original), rewrite.text_of(output))
+        {
+            *outcome =
+                Refusal::new(Reason::ChangesResults, format!("`{mnemonic}`")).into_outcome(*level);
             rewrite.remove(clone);
         }
     }
@@ -181,7 +263,8 @@ fn withdraw_inexact_clones(tried: &mut Tried, functions: &Functions, rewrite: &m
 fn shortcut(callee: &Tried, level: Level, caller: &Tried, functions: &Functions) -> Option<String> {
     let (function, output) = compiled(functions, &callee.symbol).ok()?;
     // The linker may keep another object's copy of an inline function, and drop this one's clones.
-    let may_be_replaced: bool = function.interposable || (function.comdat_group.is_some() && callee.symbol != caller.symbol);
+    let may_be_replaced: bool = function.interposable
+        || (function.comdat_group.is_some() && callee.symbol != caller.symbol);
     let has_entry_hook: bool = callee.profiling || output.patch_area != (0, 0);
     // A higher level than the caller's is the guard's to find.
     let best: Level = callee.levels().pop().filter(|best| *best <= level)?;

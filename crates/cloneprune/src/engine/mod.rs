@@ -1,8 +1,10 @@
 //! The engine: the child process of the plugin that takes every decision about one unit.
 
+mod auto;
 mod facts;
 mod groups;
 mod prune;
+mod selection;
 mod surgery;
 
 use std::io::{self, BufWriter};
@@ -13,9 +15,18 @@ use cloneprune_gcc::assembly::{Dialect, Rewrite};
 use cloneprune_gcc::protocol::{Hello, Request, Settings, Unit, read_request, write_reply};
 
 use crate::report::Report;
+use auto::Cloner;
 use prune::Pruner;
 
 type Reply = Vec<Vec<u8>>;
+
+fn yes_if(holds: bool) -> Reply {
+    if holds {
+        vec![b"yes".into()]
+    } else {
+        Reply::new()
+    }
+}
 
 /// Answers the plugin on standard input and output until it hangs up.
 pub fn serve() -> Result<()> {
@@ -39,12 +50,19 @@ struct Engine {
     settings: Settings,
     dialect: Dialect,
     pruner: Pruner,
+    cloner: Option<Cloner>,
 }
 
 impl Engine {
     fn new(hello: &Hello) -> Result<Self> {
+        let settings = Settings::from_pairs(&hello.arguments);
         Ok(Self {
-            settings: Settings::from_pairs(&hello.arguments),
+            cloner: settings
+                .auto
+                .as_ref()
+                .map(|auto| Cloner::new(auto, hello))
+                .transpose()?,
+            settings,
             dialect: hello.dialect,
             pruner: Pruner::default(),
         })
@@ -54,8 +72,26 @@ impl Engine {
         match request {
             Request::Hello(_) => bail!("the plugin greeted the engine twice"),
             Request::Survey(unit) => Ok(self.pruner.choose_skipped(&unit).map(Vec::from).collect()),
+            Request::Consider(subject) => Ok(yes_if(self.cloner()?.consider(*subject))),
+            Request::Baseline(work) => {
+                self.cloner()?.trial()?.set_baseline(work.into());
+                Ok(Reply::new())
+            }
+            Request::Next(()) => Ok(self
+                .cloner()?
+                .next_order()
+                .into_iter()
+                .map(Vec::from)
+                .collect()),
+            Request::Judge(work) => Ok(yes_if(self.cloner()?.trial()?.judge(&work.into()))),
             Request::Finish(unit) => self.finish(unit, attachment),
         }
+    }
+
+    fn cloner(&mut self) -> Result<&mut Cloner> {
+        self.cloner
+            .as_mut()
+            .context("the plugin offers clones, but --auto was not given")
     }
 
     fn finish(&mut self, mut unit: Unit, assembly: &[u8]) -> Result<Reply> {
@@ -68,12 +104,20 @@ impl Engine {
         let (groups, verdicts) =
             self.pruner
                 .prune(&unit, assembly, self.dialect, options, &mut rewrite);
+        if let Some(cloner) = &mut self.cloner {
+            cloner.install_clones(&groups::by_symbol(&unit), &mut rewrite)?;
+        }
         let assembly: Vec<u8> = rewrite.finish()?;
 
         let mut dump = String::new();
         if reporting {
             self.pruner.fill_in_skipped(&mut unit);
-            let report = Report::of_unit(&unit, &groups, &verdicts, &[]);
+            let candidates = self
+                .cloner
+                .as_ref()
+                .map(|cloner| cloner.candidates(&assembly));
+            let report =
+                Report::of_unit(&unit, &groups, &verdicts, &candidates.unwrap_or_default());
             if let Some(folder) = &self.settings.report_dir {
                 report.save_in(folder).context("cannot save the report")?;
             }

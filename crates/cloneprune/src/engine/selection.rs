@@ -16,7 +16,11 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(only: &[String], skip: &[String], unit_source: &str) -> Result<Self> {
-        Ok(Self { only: compile(only)?, skip: compile(skip)?, unit_source: unit_source.to_owned() })
+        Ok(Self {
+            only: compile(only)?,
+            skip: compile(skip)?,
+            unit_source: unit_source.to_owned(),
+        })
     }
 
     pub fn includes(&self, function: &Function) -> bool {
@@ -26,10 +30,18 @@ impl Selection {
         // GCC's copies, such as `f.constprop.0`, go by their function's name too.
         let base: &str = function.symbol.split('.').next().unwrap_or_default();
         let readable: String = names::readable(base);
-        let files = function.location.iter().map(|location| location.file.as_str()).chain([self.unit_source.as_str()]);
-        let spellings: Vec<&Path> =
-            [&function.symbol, base, &readable].into_iter().map(Path::new).chain(files.flat_map(tails)).collect();
-        let matches = |patterns: &GlobSet| spellings.iter().any(|spelling| patterns.is_match(spelling));
+        let files = function
+            .location
+            .iter()
+            .map(|location| location.file.as_str())
+            .chain([self.unit_source.as_str()]);
+        let spellings: Vec<&Path> = [&function.symbol, base, &readable]
+            .into_iter()
+            .map(Path::new)
+            .chain(files.flat_map(tails))
+            .collect();
+        let matches =
+            |patterns: &GlobSet| spellings.iter().any(|spelling| patterns.is_match(spelling));
         (self.only.is_empty() || matches(&self.only)) && !matches(&self.skip)
     }
 }

@@ -4,7 +4,7 @@ mod findings;
 mod json;
 mod lineage;
 pub mod model;
-mod names;
+pub mod names;
 mod store;
 mod text;
 mod unit;
