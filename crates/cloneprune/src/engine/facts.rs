@@ -85,7 +85,7 @@ pub fn gather(
     Facts {
         functions: unit.functions.iter().filter_map(facts_of).collect(),
         anonymous_tables: unit.anonymous_tables.clone(),
-        global_registers: unit.global_registers.clone(),
+        global_registers: !unit.global_registers.is_empty(),
     }
 }
 
