@@ -4,4 +4,5 @@ mod check;
 mod resolver;
 mod setup;
 mod support;
+mod verdicts;
 mod wrapper;

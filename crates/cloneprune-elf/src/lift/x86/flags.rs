@@ -91,14 +91,14 @@ impl Lifter<'_> {
                 .work
                 .compute(outcome, operation, inputs, Nature::Incidental),
         }
-        // A shift by zero changes no flag.
+        // A shift by zero changes no flag, and a flag that is left undefined may keep its value.
         let by_register = self.register(self.instruction.op_count().saturating_sub(1))
             == Some(iced_x86::Register::CL);
         let is_shift = matches!(
             self.name,
             "shl" | "sal" | "shr" | "sar" | "rol" | "ror" | "rcl" | "rcr" | "shld" | "shrd"
         );
-        let certain = if by_register && is_shift { 0 } else { changed };
+        let certain = if by_register && is_shift { 0 } else { changed & !self.instruction.rflags_undefined() };
         if certain == ALL {
             return self.work.copy(Span::FLAGS, outcome);
         }
