@@ -98,7 +98,11 @@ impl Lifter<'_> {
             self.name,
             "shl" | "sal" | "shr" | "sar" | "rol" | "ror" | "rcl" | "rcr" | "shld" | "shrd"
         );
-        let certain = if by_register && is_shift { 0 } else { changed & !self.instruction.rflags_undefined() };
+        let certain = if by_register && is_shift {
+            0
+        } else {
+            changed & !self.instruction.rflags_undefined()
+        };
         if certain == ALL {
             return self.work.copy(Span::FLAGS, outcome);
         }

@@ -6,8 +6,14 @@ use super::{AARCH64, Unit, X86, check_pairs};
 
 /// A call, and two landing pads.
 const CODE: [(&str, &str); 2] = [
-    (X86, "mov %rsi,%rcx; mov %rcx,%rdi; 1: call use; 2: ret; 3: mov %rdx,%rax; ret; 4: xor %eax,%eax; ret"),
-    (AARCH64, "mov x2,x1; mov x0,x2; 1: bl use; 2: ret; 3: mov x0,x1; ret; 4: mov x0,0; ret"),
+    (
+        X86,
+        "mov %rsi,%rcx; mov %rcx,%rdi; 1: call use; 2: ret; 3: mov %rdx,%rax; ret; 4: xor %eax,%eax; ret",
+    ),
+    (
+        AARCH64,
+        "mov x2,x1; mov x0,x2; 1: bl use; 2: ret; 3: mov x0,x1; ret; 4: mov x0,0; ret",
+    ),
 ];
 
 const SITE: &str = "1b-~, 2b-1b, 3b-~, 1";
@@ -16,7 +22,11 @@ const ACTIONS: &str = "1, 1, 2, 0";
 
 /// `types` run from the last to the first, and `allowed` is the list of an exception specification.
 fn with_table(code: &str, site: &str, actions: &str, types: &str, allowed: u8) -> String {
-    let sites = if site.is_empty() { String::new() } else { format!(".uleb128 {site}") };
+    let sites = if site.is_empty() {
+        String::new()
+    } else {
+        format!(".uleb128 {site}")
+    };
     format!(
         ".cfi_personality 0x1b, personality; .cfi_lsda 0x1b, .Llsda~; {code}
         .pushsection .gcc_except_table,\"a\"; .Llsda~: .byte 0xff, 0; .uleb128 6f-5f; 5: .byte 1; .uleb128 8f-7f
@@ -53,7 +63,9 @@ fn every_part_of_an_exception_table_counts() {
 
 #[test]
 fn where_any_instruction_may_throw_only_identical_code_merges() {
-    let Some(mut unit) = Unit::new(X86) else { return };
+    let Some(mut unit) = Unit::new(X86) else {
+        return;
+    };
     let usual = with_table(CODE[0].1, SITE, ACTIONS, "pear, apple", 1);
     for version in [usual.clone(), usual.replace("%rcx", "%r8")] {
         let group = unit.group(&[&usual, &version]);

@@ -1,7 +1,7 @@
 //! Generated programs, judged and then run. A renaming must be accepted, and whatever is accepted must
 //! compute the same on a real or emulated CPU, which shares no code with the comparison.
 
-use proptest::prelude::RngCore;
+use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::{AARCH64, Unit, X86};
@@ -137,7 +137,11 @@ impl Generator {
     }
 
     fn line(&mut self, family: &'static str) -> Line {
-        Line { family, template: self.pick(family, '|'), choices: std::array::from_fn(|_| self.below(1000)) }
+        Line {
+            family,
+            template: self.pick(family, '|'),
+            choices: std::array::from_fn(|_| self.below(1000)),
+        }
     }
 
     fn program(&mut self) -> Vec<Line> {
@@ -150,12 +154,29 @@ impl Generator {
             if self.below(3) == 0 {
                 let start = self.below(lines.len());
                 let end = start + 1 + self.below(lines.len() - start);
-                lines.insert(end, Line { family: "", ..self.line(closing) });
-                lines.insert(start, Line { family: "", ..self.line(opening) });
+                lines.insert(
+                    end,
+                    Line {
+                        family: "",
+                        ..self.line(closing)
+                    },
+                );
+                lines.insert(
+                    start,
+                    Line {
+                        family: "",
+                        ..self.line(opening)
+                    },
+                );
                 break;
             }
         }
-        let outputs: Vec<_> = self.dialect.outputs.lines().map(|family| self.line(family)).collect();
+        let outputs: Vec<_> = self
+            .dialect
+            .outputs
+            .lines()
+            .map(|family| self.line(family))
+            .collect();
         [lines, outputs].concat()
     }
 
@@ -174,9 +195,16 @@ impl Generator {
 
     /// Each register's number is turned on by `renaming`.
     fn print(&self, program: &[Line], renaming: usize) -> String {
-        let Dialect { general, conditions, load, .. } = self.dialect;
+        let Dialect {
+            general,
+            conditions,
+            load,
+            ..
+        } = self.dialect;
         let register = |choice: usize| (choice + renaming) % REGISTERS;
-        let mut text: String = (0..REGISTERS).map(|index| load(general[0][register(index)], register(index), 32 * index) + "\n").collect();
+        let mut text: String = (0..REGISTERS)
+            .map(|index| load(general[0][register(index)], register(index), 32 * index) + "\n")
+            .collect();
         for line in program {
             let mut choices = line.choices.into_iter();
             for letter in line.template.chars() {
@@ -196,8 +224,13 @@ impl Generator {
 }
 
 fn check(dialect: &'static Dialect) {
-    let Some(mut unit) = Unit::new(dialect.arch) else { return };
-    let mut generator = Generator { dialect, random: TestRng::deterministic_rng(RngAlgorithm::ChaCha) };
+    let Some(mut unit) = Unit::new(dialect.arch) else {
+        return;
+    };
+    let mut generator = Generator {
+        dialect,
+        random: TestRng::deterministic_rng(RngAlgorithm::ChaCha),
+    };
     for _ in 0..PROGRAMS {
         let program = generator.program();
         let mut bodies = vec![generator.print(&program, 0), generator.print(&program, 1)];
@@ -207,16 +240,32 @@ fn check(dialect: &'static Dialect) {
         }
         unit.group(&bodies.iter().map(String::as_str).collect::<Vec<_>>());
     }
-    unit.facts.functions.values_mut().for_each(|facts| facts.results = Some(Vec::new()));
+    unit.facts
+        .functions
+        .values_mut()
+        .for_each(|facts| facts.results = Some(Vec::new()));
     let verdicts = unit.judge().verdicts;
 
     let versions = unit.groups.iter().flat_map(|group| &group.versions);
-    let table: String = versions.map(|version| format!(".quad {}\n", version.symbol)).collect();
+    let table: String = versions
+        .map(|version| format!(".quad {}\n", version.symbol))
+        .collect();
     let dir = Scratch::new();
-    dir.write("unit.s", format!("{}.data\n.globl functions\nfunctions:\n{table}.quad 0\n.section .note.GNU-stack\n", unit.text));
+    dir.write(
+        "unit.s",
+        format!(
+            "{}.data\n.globl functions\nfunctions:\n{table}.quad 0\n.section .note.GNU-stack\n",
+            unit.text
+        ),
+    );
     dir.write("driver.c", DRIVER);
-    dir.command(&unit.toolchain.cc).words("-O1 driver.c unit.s -o driver").succeeds();
-    let output = unit.toolchain.program(&dir, "driver", unit.toolchain.cpus().last().unwrap()).succeeds();
+    dir.command(&unit.toolchain.cc)
+        .words("-O1 driver.c unit.s -o driver")
+        .succeeds();
+    let output = unit
+        .toolchain
+        .program(&dir, "driver", unit.toolchain.cpus().last().unwrap())
+        .succeeds();
     let digests: Vec<_> = output.lines().collect();
     assert_eq!(digests.len(), PROGRAMS * (2 + MUTANTS));
 
@@ -227,14 +276,24 @@ fn check(dialect: &'static Dialect) {
             harmful += usize::from(digests[index] != digests[0]);
             if let Some(survivor) = verdict.same_as {
                 harmless += usize::from(verdict.listing != verdicts[survivor].listing && index > 1);
-                let [ours, theirs] = [index, survivor].map(|index| verdicts[index].listing.join("\n"));
-                assert_eq!(digests[index], digests[survivor], "a false PRUNE of\n{ours}\nfor\n{theirs}");
+                let [ours, theirs] =
+                    [index, survivor].map(|index| verdicts[index].listing.join("\n"));
+                assert_eq!(
+                    digests[index], digests[survivor],
+                    "a false PRUNE of\n{ours}\nfor\n{theirs}"
+                );
             }
         }
     }
     // The rest hold an instruction that is not modelled.
-    assert!(renamed * 10 >= PROGRAMS * 9, "only {renamed} renamings were accepted");
-    assert!(harmless > PROGRAMS && harmful > PROGRAMS, "{harmless} accepted and {harmful} harmful mutants are too few to tell");
+    assert!(
+        renamed * 10 >= PROGRAMS * 9,
+        "only {renamed} renamings were accepted"
+    );
+    assert!(
+        harmless > PROGRAMS && harmful > PROGRAMS,
+        "{harmless} accepted and {harmful} harmful mutants are too few to tell"
+    );
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! What makes two functions identical: for each thing that must match, a pair that differs only in that.
 
-use cloneprune_core::reason::Reason::{Identical, NotRemovable, NotUnderstood, OtherWork, SameWork, UsesExtension};
+use cloneprune_core::reason::Reason::{
+    Identical, NotRemovable, NotUnderstood, OtherWork, SameWork, UsesExtension,
+};
 
 use super::{AARCH64, Unit, X86, check_pairs};
 
@@ -51,7 +53,7 @@ fn on_x86() {
         ("the encoding", UsesExtension, "bsf %edi,%eax; ret", "tzcnt %edi,%eax; ret"),
         ("two names of one encoding", Identical, "rep bsf %edi,%eax; ret", "tzcnt %edi,%eax; ret"),
         ("label numbers, padding and branch widths", Identical,
-            "1: dec %edi; jne 1b; js 2f; ret; 2: ud2", "7: dec %edi; jne 7b; js 8f; ret; .nops 200; 8: ud2"),
+            "1: dec %edi; jne 1b; js 2f; ret; 2: ud2", "7: dec %edi; jne 7b; js 8f; ret; .skip 200, 0x90; 8: ud2"),
         ("a label's position", OtherWork, "1: inc %eax; dec %edi; jne 1b; ret", "inc %eax; 1: dec %edi; jne 1b; ret"),
         ("own jump tables", Identical, &forwards, &forwards),
         ("a jump table's order", OtherWork, &forwards, &backwards),
@@ -132,13 +134,18 @@ fn on_aarch64() {
 
 #[test]
 fn facts_that_the_bytes_do_not_show() {
-    let Some(mut unit) = Unit::new(X86) else { return };
+    let Some(mut unit) = Unit::new(X86) else {
+        return;
+    };
     let load = "mov (%rdi),%eax; ret";
     let volatile = unit.group(&[load, load]);
     unit.facts_of(volatile, 1).ordered_accesses = Some(1);
     let attribute = unit.group(&[load, load]);
     unit.facts_of(attribute, 1).traits = vec!["the attribute `ms_abi`".into()];
-    for bodies in [["nop; ret", "nop; nop; ret"], ["1: jmp 2f; 2: ret", "1: jmp 2f; .p2align 4; 2: ret"]] {
+    for bodies in [
+        ["nop; ret", "nop; nop; ret"],
+        ["1: jmp 2f; 2: ret", "1: jmp 2f; .p2align 4; 2: ret"],
+    ] {
         let assembly = unit.group(&bodies);
         (0..2).for_each(|version| unit.facts_of(assembly, version).inline_asm = true);
     }
@@ -150,7 +157,9 @@ fn facts_that_the_bytes_do_not_show() {
 
 #[test]
 fn anonymous_tables_match_by_contents_only_when_the_reference_is_beyond_doubt() {
-    let Some(mut unit) = Unit::new(X86) else { return };
+    let Some(mut unit) = Unit::new(X86) else {
+        return;
+    };
     unit.text += ".section .rodata; .globl a, b, c\n";
     for (name, last) in [("a", 2), ("b", 2), ("c", 3), ("d", 2), ("e", 2), ("f", 3)] {
         unit.text += &format!("{name}: .long 1, {last}; .size {name}, 8\n");
@@ -166,9 +175,21 @@ fn anonymous_tables_match_by_contents_only_when_the_reference_is_beyond_doubt() 
 
 #[test]
 fn listings_hold_no_addresses() {
-    let Some(mut unit) = Unit::new(X86) else { return };
-    unit.group(&["ret", "lea .Ltext(%rip),%rdi; .p2align 4; 5: call use; test %eax,%eax; jne 5b; ret"]);
+    let Some(mut unit) = Unit::new(X86) else {
+        return;
+    };
+    unit.group(&[
+        "ret",
+        "lea .Ltext(%rip),%rdi; .p2align 4; 5: call use; test %eax,%eax; jne 5b; ret",
+    ]);
     unit.text += DATA;
-    let expected = ["    lea (%rip),%rdi <\"text a\">", "L1:", "    call <use>", "    test %eax,%eax", "    jne L1", "    ret"];
+    let expected = [
+        "    lea (%rip),%rdi <\"text a\">",
+        "L1:",
+        "    call <use>",
+        "    test %eax,%eax",
+        "    jne L1",
+        "    ret",
+    ];
     assert_eq!(unit.verdicts()[0].listing, expected);
 }

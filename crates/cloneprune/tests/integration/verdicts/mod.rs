@@ -29,9 +29,21 @@ struct Unit {
 impl Unit {
     /// `None` where no compiler for the architecture is installed.
     fn new(arch: &str) -> Option<Self> {
-        let toolchain = Toolchain::all().iter().find(|toolchain| toolchain.arch == arch)?;
-        let text = if arch == AARCH64 { ".arch armv8.5-a+sve\n" } else { "" }.to_owned();
-        Some(Self { toolchain, text, groups: Vec::new(), facts: Facts::default() })
+        let toolchain = Toolchain::all()
+            .iter()
+            .find(|toolchain| toolchain.arch == arch)?;
+        let text = if arch == AARCH64 {
+            ".arch armv8.5-a+sve\n"
+        } else {
+            ""
+        }
+        .to_owned();
+        Some(Self {
+            toolchain,
+            text,
+            groups: Vec::new(),
+            facts: Facts::default(),
+        })
     }
 
     /// In a body, `~` stands for the function's name. Its facts say that it returns 64 bits and a double, and
@@ -42,17 +54,32 @@ impl Unit {
         self.text += &format!(
             ".text\n.p2align 4\n.type {name}, %function\n{name}:\n.cfi_startproc\n{code}\n.cfi_endproc\n.size {name}, .-{name}\n"
         );
-        let [argument, result, float] = if self.toolchain.arch == X86 { ["di", "ax", "xmm0"] } else { ["x0", "x0", "v0"] };
-        let call = |callee| CallFacts { callee, arguments: vec![(argument.into(), 8)], results: vec![(result.into(), 8)] };
+        let [argument, result, float] = if self.toolchain.arch == X86 {
+            ["di", "ax", "xmm0"]
+        } else {
+            ["x0", "x0", "v0"]
+        };
+        let call = |callee| CallFacts {
+            callee,
+            arguments: vec![(argument.into(), 8)],
+            results: vec![(result.into(), 8)],
+        };
         let mut targets = vec![format!(".La{name}"), format!(".Lb{name}")];
         if body.contains("reversed") {
             targets.reverse();
         }
-        let table = JumpTable { label: format!(".Ltable{name}"), targets };
+        let table = JumpTable {
+            label: format!(".Ltable{name}"),
+            targets,
+        };
         let facts = FunctionFacts {
             calls: vec![call(Some("use".into())), call(None)],
             results: Some(vec![(result.into(), 8), (float.into(), 8)]),
-            jump_tables: body.contains(".Ltable~:").then_some(table).into_iter().collect(),
+            jump_tables: body
+                .contains(".Ltable~:")
+                .then_some(table)
+                .into_iter()
+                .collect(),
             ordered_accesses: Some(0),
             non_call_exceptions: Some(false),
             ..FunctionFacts::default()
@@ -66,31 +93,59 @@ impl Unit {
         for (index, body) in bodies.iter().enumerate() {
             let symbol = format!("f{number}_{index}");
             self.function(&symbol, body);
-            versions.push(Version { symbol, target: format!("target{index}"), isa: IsaBits::default() });
+            versions.push(Version {
+                symbol,
+                target: format!("target{index}"),
+                isa: IsaBits::default(),
+            });
         }
-        self.groups.push(Group { symbol: format!("f{number}"), resolver: Some(format!("resolver{number}")), versions });
+        self.groups.push(Group {
+            symbol: format!("f{number}"),
+            resolver: Some(format!("resolver{number}")),
+            versions,
+        });
         number
     }
 
     fn facts_of(&mut self, group: usize, version: usize) -> &mut FunctionFacts {
-        self.facts.functions.get_mut(&format!("f{group}_{version}")).unwrap()
+        self.facts
+            .functions
+            .get_mut(&format!("f{group}_{version}"))
+            .unwrap()
     }
 
     fn judge(&self) -> Judgement {
         let dir = Scratch::new();
         dir.write("unit.s", &self.text);
-        dir.command(self.toolchain.tool("as")).words("-L unit.s -o unit.o").succeeds();
+        dir.command(self.toolchain.tool("as"))
+            .words("-L unit.s -o unit.o")
+            .succeeds();
         let object = dir.read("unit.o");
-        judge(&Image::parse(&object).unwrap(), &self.groups, &self.facts, JudgeOptions { listings: true, lines: true })
+        judge(
+            &Image::parse(&object).unwrap(),
+            &self.groups,
+            &self.facts,
+            JudgeOptions {
+                listings: true,
+                lines: true,
+            },
+        )
     }
 
     /// The verdict on each group's last version.
     fn verdicts(&self) -> Vec<Verdict> {
-        self.judge().verdicts.into_iter().map(|mut group| group.pop().unwrap()).collect()
+        self.judge()
+            .verdicts
+            .into_iter()
+            .map(|mut group| group.pop().unwrap())
+            .collect()
     }
 
     fn reasons(&self) -> Vec<Reason> {
-        self.verdicts().iter().map(|verdict| verdict.reason).collect()
+        self.verdicts()
+            .iter()
+            .map(|verdict| verdict.reason)
+            .collect()
     }
 }
 
@@ -109,7 +164,10 @@ fn check_pairs(arch: &str, data: &str, pairs: &[Pair]) {
     for ((about, expected, ..), verdict) in pairs.iter().zip(unit.verdicts()) {
         let removed = matches!(expected, Reason::Identical | Reason::SameWork);
         if verdict.reason != *expected || verdict.same_as.is_some() != removed {
-            wrong.push(format!("{about}: expected {expected:?}, got {:?}: {}", verdict.reason, verdict.detail));
+            wrong.push(format!(
+                "{about}: expected {expected:?}, got {:?}: {}",
+                verdict.reason, verdict.detail
+            ));
         }
     }
     assert!(wrong.is_empty(), "{arch}:\n{}", wrong.join("\n"));

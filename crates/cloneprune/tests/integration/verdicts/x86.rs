@@ -94,8 +94,13 @@ fn vectors() {
 
 #[test]
 fn missing_facts_make_it_stricter() {
-    let Some(mut unit) = Unit::new(X86) else { return };
-    let loads = ["mov (%rdi),%rax; sub (%rsi),%rax; ret", "mov (%rsi),%rcx; mov (%rdi),%rax; sub %rcx,%rax; ret"];
+    let Some(mut unit) = Unit::new(X86) else {
+        return;
+    };
+    let loads = [
+        "mov (%rdi),%rax; sub (%rsi),%rax; ret",
+        "mov (%rsi),%rcx; mov (%rdi),%rax; sub %rcx,%rax; ret",
+    ];
     let volatile = unit.group(&loads);
     unit.group(&loads);
     unit.group(&["mov %rdi,%rdx; mov %rdx,%rax; ret", "mov %rdi,%rax; ret"]);
@@ -103,22 +108,42 @@ fn missing_facts_make_it_stricter() {
     unit.group(&["addsd %xmm1,%xmm0; ret", "vaddsd %xmm1,%xmm0,%xmm0; ret"]);
     unit.group(&["ret", "vmovaps %xmm0,%xmm0; ret"]);
     (0..2).for_each(|version| unit.facts_of(volatile, version).ordered_accesses = Some(2));
-    assert_eq!(unit.reasons(), [OtherWork, SameWork, SameWork, SameWork, SameWork, SameWork]);
+    assert_eq!(
+        unit.reasons(),
+        [OtherWork, SameWork, SameWork, SameWork, SameWork, SameWork]
+    );
     unit.facts.global_registers = true;
-    assert!(unit.verdicts().iter().all(|verdict| verdict.same_as.is_none()));
+    assert!(
+        unit.verdicts()
+            .iter()
+            .all(|verdict| verdict.same_as.is_none())
+    );
     unit.facts = Default::default();
-    assert_eq!(unit.reasons(), [OtherWork, OtherWork, OtherWork, SameWork, SameWork, OtherWork]);
+    assert_eq!(
+        unit.reasons(),
+        [
+            OtherWork, OtherWork, OtherWork, SameWork, SameWork, OtherWork
+        ]
+    );
 }
 
 #[test]
 fn reasons_name_the_instruction_and_its_line() {
-    let Some(mut unit) = Unit::new(X86) else { return };
+    let Some(mut unit) = Unit::new(X86) else {
+        return;
+    };
     unit.text += ".file 1 \"sum.c\"\n";
     unit.group(&[".loc 1 3; ret", ".loc 1 3; popcnt %edi,%eax; ret"]);
     unit.group(&["ret", ".loc 1 10; vmovdqu (%rdi),%ymm0; .loc 1 12; 1: vpaddd %ymm0,%ymm0,%ymm0; dec %esi; jne 1b; ret"]);
-    unit.group(&["add $1000,%edi; mov %edi,%eax; ret", "mov %edi,%eax; .loc 1 4; add $1001,%eax; .loc 1 5; ret"]);
+    unit.group(&[
+        "add $1000,%edi; mov %edi,%eax; ret",
+        "mov %edi,%eax; .loc 1 4; add $1001,%eax; .loc 1 5; ret",
+    ]);
     let verdicts = unit.verdicts();
-    let details: Vec<_> = verdicts.iter().map(|verdict| verdict.detail.as_str()).collect();
+    let details: Vec<_> = verdicts
+        .iter()
+        .map(|verdict| verdict.detail.as_str())
+        .collect();
     let expected = [
         "popcnt (POPCNT) at line 3",
         "256-bit vectors (AVX2) in the loop at line 12",
