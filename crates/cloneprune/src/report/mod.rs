@@ -6,6 +6,8 @@ mod lineage;
 pub mod model;
 pub mod names;
 mod store;
+#[cfg(test)]
+mod tests;
 mod text;
 mod unit;
 

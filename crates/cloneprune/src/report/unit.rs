@@ -238,7 +238,7 @@ impl Group {
 }
 
 impl Candidate {
-    fn of(file: &str, candidate: &candidate::Candidate) -> Self {
+    pub(super) fn of(file: &str, candidate: &candidate::Candidate) -> Self {
         let levels = candidate.levels.iter().map(|outcome| Level {
             level: outcome.level.clone(),
             cloned: outcome.cloned,

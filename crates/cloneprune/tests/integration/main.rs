@@ -2,6 +2,7 @@
 
 mod check;
 mod resolver;
+mod report;
 mod setup;
 mod support;
 mod verdicts;

@@ -45,7 +45,7 @@ fn edits(old: &[String], new: &[String]) -> Vec<DiffOp> {
     let piece = |lines: &[String], index: usize| {
         lines.len() * index / pieces..lines.len() * (index + 1) / pieces
     };
-    (0..pieces)
+    let mut edits: Vec<DiffOp> = (0..pieces)
         .flat_map(|index| {
             similar::capture_diff(
                 Algorithm::Myers,
@@ -55,7 +55,16 @@ fn edits(old: &[String], new: &[String]) -> Vec<DiffOp> {
                 piece(new, index),
             )
         })
-        .collect()
+        .collect();
+    // A run of equal lines that spans two pieces would be taken for a hunk.
+    edits.dedup_by(|next, previous| match (previous, next) {
+        (DiffOp::Equal { len, .. }, DiffOp::Equal { len: more, .. }) => {
+            *len += *more;
+            true
+        }
+        _ => false,
+    });
+    edits
 }
 
 fn write_hunk(page: &mut Page, hunk: &[DiffOp], old: &[String], new: &[String]) {
