@@ -107,8 +107,10 @@ Item &Item::operand(tree operand) {
   } else if (EXPR_P(operand)) {
     expression(operand);
   } else if (TREE_CODE(operand) == TREE_LIST) {
-    // An operand of inline assembly. Its name, which the template no longer uses, is left out.
-    this->operand(TREE_PURPOSE(operand) ? TREE_VALUE(TREE_PURPOSE(operand)) : NULL_TREE);
+    // An operand of inline assembly: its name and constraint, or just a label's name. The template
+    // uses numbers by now, so names are left out.
+    tree purpose = TREE_PURPOSE(operand);
+    this->operand(purpose && TREE_CODE(purpose) == TREE_LIST ? TREE_VALUE(purpose) : NULL_TREE);
     access(TREE_VALUE(operand));
   } else if (TREE_CODE(operand) == CONSTRUCTOR) {
     type(TREE_TYPE(operand)).word("clobber", TREE_CLOBBER_P(operand));

@@ -188,6 +188,10 @@ PAIR(CLOBBERED, "r10", "r11")
 #define MOVABLE(X) int movable() { int a; asm X("" : "=r"(a)); return a; }
 PAIR(MOVABLE, , volatile)
 
+// jumping matches
+#define JUMPING(X) void jumping() { asm goto("" : : : : X); one(); X: other(); }
+PAIR(JUMPING, skip, away)
+
 // Exceptions
 
 // caught differs: exception region: `try catch (long int)` vs `try catch (long long int)`
@@ -231,7 +235,7 @@ void use() {
   paired(), sized(), aligned(), pinned(0), named(0), numbered(0);
   qualified(0), field(0), bits(0), unaligned(0), aliased(0), dependent(0, 0);
   callee(), argument(), prototyped(0);
-  spelled(), constrained(0), clobbered(), movable();
+  spelled(), constrained(0), clobbered(), movable(), jumping();
   caught(), guarded(), regions();
   global(), address(), counted(), tabled(0);
 }
