@@ -56,6 +56,10 @@ impl<'a> Lineage<'a> {
 
     /// The public symbol of the source function, or `None` if `symbol` is one itself.
     pub fn source_of(&self, symbol: &'a str) -> Option<&'a str> {
+        // An OpenMP body's resolver is named after the source function, but holds none of its code.
+        if symbol.ends_with(".resolver") {
+            return None;
+        }
         let own: &str = self.public_symbol(symbol);
         let ancestors = std::iter::successors(Some(own), |&symbol| self.parent(symbol));
         ancestors

@@ -129,7 +129,12 @@ fn statistics(unit: &Unit) -> Vec<Function> {
             statements: body.statements(),
         })
     });
-    counted.collect()
+    // GCC compiles in an order that scatters a function's versions.
+    let mut functions: Vec<Function> = counted.collect();
+    functions.sort_by(|left, right| {
+        (&left.location, &left.symbol).cmp(&(&right.location, &right.symbol))
+    });
+    functions
 }
 
 fn copies<'a>(

@@ -98,7 +98,7 @@ fn disagreements(page: &mut Page, group: &Group, findings: &GimpleFindings) {
             version.reason_code,
             Reason::UsesExtension | Reason::OtherWork
         ) {
-            "kept despite equivalent GIMPLE: GCC chooses instructions later, and chose others for the target"
+            "kept despite equivalent GIMPLE: the instructions, which GCC chooses later, differ"
         } else {
             "kept despite equivalent GIMPLE: removal was not shown to be safe"
         };

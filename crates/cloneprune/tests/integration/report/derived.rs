@@ -52,5 +52,9 @@ fn an_openmp_stub_warns_against_dropping_the_attribute() {
             named(&report["groups"], "scale._omp_fn.0")["outlined_from"],
             "scale"
         );
+        assert_eq!(
+            named(&report["copies"], "scale")["copies"],
+            serde_json::json!([{"symbol": "scale._omp_fn.0", "kind": "omp_fn"}])
+        );
     }
 }

@@ -19,14 +19,14 @@ fn dump_of(dir: &Scratch, command: &mut Command) -> String {
 fn it_holds_each_functions_gimple_once_and_then_the_report() {
     for toolchain in Toolchain::sample() {
         let report: String =
-            check(&with_source("summary.c"), "", toolchain, "-O1 summary.c").succeeds();
+            check(&with_source("summary.c"), "", toolchain, "-O1 -g summary.c").succeeds();
         for option in ["-fdump-tree-cloneprune", "-fdump-tree-all"] {
             let dir = with_source("summary.c");
             let mut command: Command = dir.cloneprune();
             command
                 .env("CLICOLOR_FORCE", "1")
                 .arg(&toolchain.cc)
-                .words("-O1 -c summary.c")
+                .words("-O1 -g -c summary.c")
                 .arg(option);
             let dump: String = dump_of(&dir, &mut command);
             assert!(dump.ends_with(&report), "{toolchain:?} {option}\n{dump}");

@@ -101,14 +101,14 @@ fn the_diff_is_coloured_only_when_asked_for() {
         &plain,
         &[
             "  --- bits\n  +++ bits.popcnt\n  @@ -",
-            "\n  +popcnt ",
-            "\n  -call ",
+            "\n  +    popcnt ",
+            "\n  -    call ",
             "next.bmi lists the same instructions as next.",
         ],
     );
     assert_holds(
         &diff(&["CLICOLOR_FORCE"]),
-        &["\u{1b}[32m+popcnt ", "\u{1b}[31m-call "],
+        &["\u{1b}[32m+    popcnt ", "\u{1b}[31m-    call "],
     );
     assert_eq!(diff(&["CLICOLOR_FORCE", "NO_COLOR"]), plain);
 }
