@@ -112,7 +112,7 @@ void before_function(void *, void *) {
 void after_function(void *, void *) {
   if (!trial.original || trial.clone)
     return;
-  push_cfun(nullptr);
+  pop_cfun(); // The original is finished, and GCC allows for its being popped early.
   for (Reply order; !seen_error() && !(order = ask_engine("next", Json())).empty();) {
     trial.clone = make_clone(order);
     compile_quietly(trial.clone);
@@ -123,7 +123,6 @@ void after_function(void *, void *) {
   }
   trial.pristine->remove();
   trial = {};
-  pop_cfun();
 }
 
 // Link-time optimisation remembers attributes, but not -ffreestanding.

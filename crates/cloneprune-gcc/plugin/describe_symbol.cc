@@ -33,7 +33,20 @@ void describe_attributes(Json &out, tree attributes) {
 bool is_interposable(tree decl) {
   bool exported =
       flag_shlib && flag_semantic_interposition && DECL_VISIBILITY(decl) == VISIBILITY_DEFAULT;
-  return TREE_PUBLIC(decl) && !DECL_COMDAT(decl) && (DECL_WEAK(decl) || exported);
+  return TREE_PUBLIC(decl) && (DECL_WEAK(decl) || exported);
+}
+
+// Whether the node is an ifunc whose resolver GCC wrote.
+bool is_dispatcher(symtab_node *node) {
+  if (!node->ifunc_resolver || !node->alias || !node->definition)
+    return false;
+  tree resolver = node->get_alias_target()->decl;
+  return DECL_ARTIFICIAL(resolver) && strstr(symbol_of(resolver), ".resolver");
+}
+
+tree target_attribute(tree decl) {
+  tree attribute = lookup_attribute("target_version", DECL_ATTRIBUTES(decl));
+  return attribute ? attribute : lookup_attribute("target", DECL_ATTRIBUTES(decl));
 }
 
 void describe_origin(Json &out, cgraph_node *node) {
@@ -55,8 +68,7 @@ void describe_origin(Json &out, cgraph_node *node) {
 bool calls_versions(cgraph_node *node) {
   for (cgraph_edge *call = node->callees; call; call = call->next_callee) {
     cgraph_node *callee = call->callee;
-    tree origin = callee->former_clone_of ? callee->former_clone_of : callee->decl;
-    if (DECL_FUNCTION_VERSIONED(callee->decl) || DECL_FUNCTION_VERSIONED(origin) ||
+    if (DECL_FUNCTION_VERSIONED(callee->decl) || target_attribute(callee->decl) ||
         callee->ifunc_resolver || (!call->inline_failed && calls_versions(callee)))
       return true;
   }
@@ -64,9 +76,7 @@ bool calls_versions(cgraph_node *node) {
 }
 
 void describe_versioning(Json &out, cgraph_node *node) {
-  tree attribute = lookup_attribute("target_version", DECL_ATTRIBUTES(node->decl));
-  if (!attribute)
-    attribute = lookup_attribute("target", DECL_ATTRIBUTES(node->decl));
+  tree attribute = target_attribute(node->decl);
   cgraph_function_version_info *first = node->function_version();
   while (first && first->prev)
     first = first->prev;
@@ -83,6 +93,16 @@ const char *symbol_of(tree decl) {
   return targetm.strip_name_encoding(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl)));
 }
 
+// Link-time optimisation forgets GCC's own mark, but not which functions a resolver refers to.
+bool is_version(cgraph_node *node) {
+  ipa_ref *use, *alias;
+  for (unsigned i = 0; in_lto_p && node->iterate_referring(i, use); i++)
+    FOR_EACH_ALIAS(use->referring, alias)
+  if (use->use == IPA_REF_ADDR && is_dispatcher(alias->referring))
+    return true;
+  return DECL_FUNCTION_VERSIONED(node->decl);
+}
+
 void describe_location(Json &out, location_t location) {
   expanded_location place = expand_location(location);
   if (!place.file)
@@ -96,9 +116,11 @@ void describe_symbol(Json &out, cgraph_node *node) {
   out.key("symbol").string(symbol_of(decl));
   describe_location(out.key("location"), DECL_SOURCE_LOCATION(decl));
   describe_origin(out.key("copy_of"), node);
-  if (DECL_FUNCTION_VERSIONED(decl))
+  if (is_version(node))
     describe_versioning(out.key("versioning"), node);
-  out.key("public").boolean(TREE_PUBLIC(decl)).key("interposable").boolean(is_interposable(decl));
+  out.key("public").boolean(TREE_PUBLIC(decl));
+  // All definitions of an inline function are alike, so it does not matter which one is used.
+  out.key("interposable").boolean(!DECL_COMDAT(decl) && is_interposable(decl));
   out.key("comdat_group").string(group ? IDENTIFIER_POINTER(group) : nullptr);
   out.key("attributes").open_array();
   describe_attributes(out, DECL_ATTRIBUTES(decl));
@@ -110,7 +132,7 @@ void describe_dispatchers(Json &out) {
   cgraph_node *node;
   out.open_array();
   FOR_EACH_DEFINED_FUNCTION(node) {
-    if (!node->ifunc_resolver || !node->alias || !DECL_ARTIFICIAL(node->get_alias_target()->decl))
+    if (!is_dispatcher(node))
       continue;
     cgraph_node *resolver = node->get_alias_target();
     out.open_object().key("symbol").string(symbol_of(node->decl));

@@ -6,6 +6,7 @@
 namespace cloneprune {
 
 const char *symbol_of(tree decl);
+bool is_version(cgraph_node *node);
 void describe_location(Json &out, location_t location);
 
 // Writes the fields of a function's record that hold before it is compiled.

@@ -54,7 +54,7 @@ void survey_unit(opt_pass *dump_pass) {
   surveyed = true;
   cgraph_node *node;
   FOR_EACH_DEFINED_FUNCTION(node)
-  if (DECL_FUNCTION_VERSIONED(node->decl) && !node->inlined_to && !node->ifunc_resolver &&
+  if (is_version(node) && !node->inlined_to && !node->ifunc_resolver &&
       !DECL_EXTERNAL(node->decl) && !node->in_other_partition)
     record_of(node);
   if (records.empty() && !is_reporting() && !has_argument("auto")) {
