@@ -18,8 +18,12 @@ use super::difference::Difference;
 pub struct Comparer<'a> {
     functions: FxHashMap<&'a str, (Function<'a>, OnceCell<Vec<Line<'a>>>)>,
     /// For a version, the one that stands for all that a call could reach with the same effect.
-    stand_ins: FxHashMap<&'a str, &'a str>,
+    stand_ins: StandIns<'a>,
+    /// As they were before any group split.
+    hoped_stand_ins: StandIns<'a>,
 }
+
+type StandIns<'a> = FxHashMap<&'a str, &'a str>;
 
 /// All that counts of a line.
 type Key<'a> = (Part, &'a str, Vec<Operand<'a>>);
@@ -32,11 +36,13 @@ impl<'a> Comparer<'a> {
             .map(|function| (function.symbol, (function, OnceCell::new())));
         let mut comparer = Self {
             functions: functions.collect(),
-            stand_ins: FxHashMap::default(),
+            stand_ins: StandIns::default(),
+            hoped_stand_ins: StandIns::default(),
         };
         for group in groups {
             comparer.equate(group);
         }
+        comparer.hoped_stand_ins = comparer.stand_ins.clone();
         comparer.split_until_stable(groups);
         comparer
     }
@@ -54,7 +60,7 @@ impl<'a> Comparer<'a> {
             let keys: Vec<Key> = self
                 .lines(symbol)
                 .iter()
-                .map(|line| self.key(line))
+                .map(|line| key(line, &self.stand_ins))
                 .collect();
             let class: usize = *class_of.entry(keys).or_insert(classes.len());
             classes.resize_with(classes.len().max(class + 1), Vec::new);
@@ -66,9 +72,13 @@ impl<'a> Comparer<'a> {
     /// `None` when the two are equivalent. It must know both.
     pub fn first_difference(&self, left: &str, right: &str) -> Option<Difference<'a>> {
         let (ours, theirs) = (self.lines(left), self.lines(right));
-        let key_at = |lines: &[Line<'a>], at: usize| lines.get(at).map(|line| self.key(line));
-        let at: usize =
-            (0..ours.len().max(theirs.len())).find(|&at| key_at(ours, at) != key_at(theirs, at))?;
+        let first = |stand_ins: &StandIns<'a>| {
+            let key_at =
+                |lines: &[Line<'a>], at: usize| lines.get(at).map(|line| key(line, stand_ins));
+            (0..ours.len().max(theirs.len())).find(|&at| key_at(ours, at) != key_at(theirs, at))
+        };
+        // A difference of their own says more than a call to versions that differ, perhaps through it.
+        let at: usize = first(&self.hoped_stand_ins).or_else(|| first(&self.stand_ins))?;
 
         let (left, right) = (
             self.functions.get(left)?.0.body,
@@ -87,16 +97,6 @@ impl<'a> Comparer<'a> {
         self.functions.get(symbol).map_or(&[], |(function, lines)| {
             lines.get_or_init(|| canonical::lines(*function))
         })
-    }
-
-    fn key(&self, line: &Line<'a>) -> Key<'a> {
-        let operands = line.operands.iter().map(|&operand| match operand {
-            Operand::Callee(symbol) => {
-                Operand::Callee(self.stand_ins.get(symbol).unwrap_or(&symbol))
-            }
-            other => other,
-        });
-        (line.part, line.form, operands.collect())
     }
 
     /// Makes calls to any of `symbols` equal, but for those whose body may not be the one that runs.
@@ -153,4 +153,12 @@ impl<'a> Comparer<'a> {
         }
         callers
     }
+}
+
+fn key<'a>(line: &Line<'a>, stand_ins: &StandIns<'a>) -> Key<'a> {
+    let operands = line.operands.iter().map(|&operand| match operand {
+        Operand::Callee(symbol) => Operand::Callee(stand_ins.get(symbol).unwrap_or(&symbol)),
+        other => other,
+    });
+    (line.part, line.form, operands.collect())
 }

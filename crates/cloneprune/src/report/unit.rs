@@ -51,18 +51,18 @@ impl Report {
                             .source_of(&group.symbol)
                             .filter(|_| is_outlined)
                             .map(str::to_owned),
-                        ..Group::judged(&unit.source, group, verdicts)
+                        ..Group::judged(&file_of(unit), group, verdicts)
                     }
                 });
         let mut report = Self {
-            files: vec![unit.source.clone()],
+            files: vec![file_of(unit)],
             notes: Vec::new(),
             functions: statistics(unit),
             groups: reported.collect(),
             copies: copies(unit, &lineage, &comparer, candidates),
             candidates: candidates
                 .iter()
-                .map(|each| Candidate::of(&unit.source, each))
+                .map(|each| Candidate::of(&file_of(unit), each))
                 .collect(),
         };
         report.warn_of_openmp_stubs();
@@ -106,6 +106,18 @@ impl Report {
     }
 }
 
+/// At a link GCC compiles temporary files, whose names differ from run to run.
+fn file_of(unit: &Unit) -> String {
+    let partition = unit
+        .source
+        .strip_suffix(".o")
+        .and_then(|stem| stem.rsplit_once(".ltrans"));
+    partition.map_or_else(
+        || unit.source.clone(),
+        |(_, number)| format!("link-time partition {number}"),
+    )
+}
+
 fn bodies(unit: &Unit) -> impl Iterator<Item = gimple::Function<'_>> {
     unit.functions.iter().filter_map(|function| {
         Some(gimple::Function {
@@ -123,7 +135,7 @@ fn statistics(unit: &Unit) -> Vec<Function> {
         Some(Function {
             name: names::readable(&function.symbol),
             symbol: function.symbol.clone(),
-            file: unit.source.clone(),
+            file: file_of(unit),
             location: function.location.clone(),
             basic_blocks: body.basic_blocks(),
             statements: body.statements(),
@@ -193,7 +205,7 @@ fn copies<'a>(
         Copies {
             name: names::readable(source),
             symbol: source.to_owned(),
-            file: unit.source.clone(),
+            file: file_of(unit),
             location: located.and_then(|function| function.location.clone()),
             gimple: GimpleFindings::of(comparer, &compared),
             copies,

@@ -152,3 +152,16 @@ fn a_closed_pipe_is_no_error() {
         );
     }
 }
+
+#[test]
+fn a_link_is_reported_without_temporary_names() {
+    let dir = with_source("summary.c");
+    let report = || {
+        dir.cloneprune()
+            .words("check gcc -O1 -flto -shared -fPIC summary.c")
+            .succeeds()
+    };
+    let text: String = report();
+    assert_holds(&text, &["Functions of link-time partition 0\n"]);
+    assert_eq!(text, report());
+}
