@@ -27,6 +27,8 @@ pub struct Remains {
     pub linkage: Vec<u8>,
     /// The last `is_stmt` that a dropped `.loc` set, which later ones inherit.
     pub is_stmt: Option<u8>,
+    /// The labels that no longer have code between them.
+    pub dead_labels: Vec<Vec<u8>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,7 +69,20 @@ pub fn hollow_out(text: &[u8], symbol: &str, tables: &[JumpTable], filling: Fill
             }
         }
     }
+    let labels = lines.iter().filter_map(|(line, _)| match line {
+        Line::Label(name) if is_dead(name, filling) => Some(name.to_vec()),
+        _ => None,
+    });
+    hollow.remains.dead_labels = labels.collect();
     hollow.remains
+}
+
+fn is_dead(label: &[u8], filling: Filling) -> bool {
+    match filling {
+        // `.Ltext_cold0` bounds all the unit's cold code, though one function's text defines it.
+        Filling::Nothing => label.starts_with(b".L") && !label.starts_with(b".Ltext"),
+        Filling::Code(_) => label.starts_with(b".LCOLD") || label.starts_with(b".LFSB"),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -145,6 +160,8 @@ impl Hollow<'_> {
         };
         let (kept, stage): (&[u8], Stage) = match (self.stage, line) {
             (Stage::BeforeSymbol, Line::Label(name)) if name == self.symbol => {
+                // The symbol may be a method's, and an odd pointer to a member means a virtual one.
+                self.keep(b"\t.p2align 1\n");
                 (raw, Stage::BeforeFilling)
             }
             (Stage::BeforeSymbol, Line::Directive { name, .. }) if is_alignment(name) => {
@@ -194,7 +211,7 @@ impl Hollow<'_> {
 }
 
 /// The name and flags of the section that a line changes to.
-fn section_of(line: Line<'_>) -> Option<(&[u8], &[u8])> {
+pub fn section_of(line: Line<'_>) -> Option<(&[u8], &[u8])> {
     match line {
         Line::Directive {
             name: name @ (b".text" | b".data" | b".bss" | b".previous"),

@@ -7,8 +7,12 @@ use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::line::{Line, first_operand, is_symbol_byte, word_after};
-use super::removal::{Filling, Remains, hollow_out};
+use super::removal::{Filling, Remains, hollow_out, section_of};
 use crate::protocol::{Dispatcher, Function, Output};
+
+/// Lists of debug information that end at a pair of zeros. An empty function whose section the linker
+/// discards would come out as one, and hide the functions after it; so its address is given as 1.
+const ADDRESS_LISTS: [&[u8]; 2] = [b".debug_ranges", b".debug_aranges"];
 
 #[derive(Debug, thiserror::Error)]
 #[error("the assembly does not define the dispatcher `{0}` in the expected way")]
@@ -26,6 +30,9 @@ pub struct Rewrite<'a> {
     dissolved: FxHashSet<Vec<u8>>,
     /// The dispatchers among them whose ifunc type is still to be found and changed.
     still_indirect: FxHashSet<Vec<u8>>,
+    dead_labels: FxHashSet<Vec<u8>>,
+    /// Whether the text being copied is one of the [`ADDRESS_LISTS`].
+    in_address_list: bool,
     trailer: Vec<u8>,
 }
 
@@ -46,6 +53,8 @@ impl<'a> Rewrite<'a> {
             shortcuts: FxHashMap::default(),
             dissolved: FxHashSet::default(),
             still_indirect: FxHashSet::default(),
+            dead_labels: FxHashSet::default(),
+            in_address_list: false,
             trailer: Vec::new(),
         }
     }
@@ -159,6 +168,7 @@ impl<'a> Rewrite<'a> {
             text,
             linkage,
             is_stmt,
+            dead_labels,
         } = hollow_out(
             self.text_of(output),
             &function.symbol,
@@ -173,6 +183,7 @@ impl<'a> Rewrite<'a> {
                 is_stmt,
             },
         );
+        self.dead_labels.extend(dead_labels);
         linkage
     }
 
@@ -188,12 +199,22 @@ impl<'a> Rewrite<'a> {
     }
 
     fn copy(&mut self, text: &[u8], inherited_is_stmt: &mut Option<u8>, out: &mut Vec<u8>) {
-        if self.renamed.is_empty() && inherited_is_stmt.is_none() {
+        if self.renamed.is_empty() && self.dead_labels.is_empty() && inherited_is_stmt.is_none() {
             return out.extend_from_slice(text);
         }
         let mut lines = text.lines_with_terminator().peekable();
         while let Some(raw) = lines.next() {
-            match Line::parse(raw) {
+            let line = Line::parse(raw);
+            if let Some((name, _)) = section_of(line) {
+                self.in_address_list = ADDRESS_LISTS.contains(&name);
+            }
+            match line {
+                Line::Directive {
+                    name: b".quad" | b".xword" | b".8byte",
+                    operands,
+                } if self.in_address_list && self.dead_labels.contains(first_operand(operands)) => {
+                    out.extend_from_slice(b"\t.quad\t1\n");
+                }
                 Line::Directive {
                     name: b".loc",
                     operands,
@@ -214,22 +235,22 @@ impl<'a> Rewrite<'a> {
                 Line::Directive { operands, .. } if operands.contains(&b'"') => {
                     out.extend_from_slice(raw)
                 }
-                line => {
-                    let shortcut: bool = line
-                        .direct_target()
-                        .is_some_and(|to| self.shortcuts.contains_key(to));
-                    substitute(
-                        raw,
-                        if shortcut {
-                            &self.shortcuts
-                        } else {
-                            &self.renamed
-                        },
-                        out,
-                    );
-                }
+                _ => match self.shortcut(line) {
+                    Some(transfer) => out.extend(transfer),
+                    None => substitute(raw, &self.renamed, out),
+                },
             }
         }
+    }
+
+    /// A direct call or jump with its new target. Only the operand changes, as a function may be named `b`.
+    fn shortcut(&self, line: Line) -> Option<Vec<u8>> {
+        let Line::Instruction { mnemonic, operands } = line else {
+            return None;
+        };
+        let old: &[u8] = line.direct_target()?;
+        let new: &[u8] = self.shortcuts.get(old)?;
+        Some([b"\t", mnemonic, b"\t", new, &operands[old.len()..], b"\n"].concat())
     }
 
     /// GCC defines an ifunc, or an alias of one, as a `.type` line followed by a `.set` line.
