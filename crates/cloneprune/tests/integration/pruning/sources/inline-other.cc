@@ -1,0 +1,3 @@
+#include "inline.h"
+
+Uses other(int x) { return use_all(x); }
