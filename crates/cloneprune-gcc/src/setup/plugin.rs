@@ -14,10 +14,13 @@ include!(concat!(env!("OUT_DIR"), "/plugin_sources.rs"));
 /// GCC has no RTTI. Every compile loads the plugin, so it exports and relocates little.
 const OPTIONS: &str = "-std=gnu++17 -O1 -w -shared -fPIC -fno-rtti -fvisibility=hidden \
     -fvisibility-inlines-hidden -ffunction-sections -fdata-sections -s \
-    -Wl,--gc-sections,--as-needed,--exclude-libs,ALL";
+    -Wl,--gc-sections,--as-needed";
+
+/// Hidden visibility does not reach the C++ library and its templates; this does.
+const EXPORTS: &str = "{ global: plugin_init; plugin_is_GPL_compatible; local: *; };";
 
 /// Changes whenever the same compilers would build another plugin.
-pub const RECIPE: (u64, &str) = (SOURCE_DIGEST, OPTIONS);
+pub const RECIPE: (u64, &str, &str) = (SOURCE_DIGEST, OPTIONS, EXPORTS);
 
 const MOST_LOG_LINES: usize = 20;
 
@@ -34,9 +37,13 @@ pub fn build(
     let mut command = host_command(&host);
     command
         .args(OPTIONS.split(' '))
-        .arg(unit)
+        .arg(&unit)
         .arg("-o")
         .arg(output);
+    command.arg("-Xlinker").arg(super::joined(
+        "--version-script=",
+        &unit.with_extension("map"),
+    ));
     // The shared libstdc++ takes a millisecond to load, and would bind to parts of cc1's own copy.
     if has_static_library(&host) {
         command.args(["-static-libstdc++", "-static-libgcc"]);
@@ -68,6 +75,7 @@ fn write_sources(folder: &Path) -> std::io::Result<PathBuf> {
     }
     let path = folder.join("all-sources.cc");
     fs::write(&path, unit)?;
+    fs::write(path.with_extension("map"), EXPORTS)?;
     Ok(path)
 }
 

@@ -72,9 +72,10 @@ fn output_without_versions_is_the_bare_compilers() {
         for words in [
             "-O0 -g3 -pipe -fPIC -c a.c",
             "-O2 -g -frecord-gcc-switches -c a.c",
-            "-O2 -fverbose-asm -S a.c",
+            "-O2 -fverbose-asm -c a.c",
             "-O2 -g -flto -frandom-seed=1 -c a.c",
             "-O2 -g -xc++ -c a.c",
+            "-O2 -g -S a.c",
             "-O2 -g a.c",
         ] {
             assert_same_output(&dir, toolchain, words);
