@@ -127,7 +127,7 @@ fn profile_location(command: &CommandLine, source: &Input) -> Vec<OsString> {
         Some(program) if command.inputs().count() == 1 && program.ends_with(stem) => program.into(),
         program => [program.unwrap_or("a".into()).as_os_str(), stem].join(OsStr::new("-")),
     };
-    vec!["-dumpbase".into(), base]
+    vec!["-dumpdir".into(), "".into(), "-dumpbase".into(), base]
 }
 
 /// The command's words, without the options that write files and the inputs that are not wanted.

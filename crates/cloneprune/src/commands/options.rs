@@ -5,6 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use clap::builder::NonEmptyStringValueParser;
+use cloneprune_core::auto::Level;
 use cloneprune_gcc::command_line::CommandLine;
 use cloneprune_gcc::protocol::{AutoSettings, Settings};
 
@@ -13,18 +15,19 @@ use super::wrap;
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Automatic versions")]
 pub struct Options {
-    /// Version functions for newer CPUs where that pays [default: x86-64-v3,x86-64-v4 or sve,sve2]
+    /// Version functions for newer CPUs where that pays: x86-64-v3,x86-64-v4 or sve,sve2 by
+    /// default, and x86-64-v2 on request
     #[arg(long, value_name = "LEVELS", num_args = 0..=1, require_equals = true)]
-    #[arg(value_delimiter = ',', value_parser = ["x86-64-v2", "x86-64-v3", "x86-64-v4", "sve", "sve2"])]
-    auto: Option<Vec<String>>,
+    #[arg(value_delimiter = ',')]
+    auto: Option<Vec<Level>>,
     /// Let floating-point results differ between CPUs
     #[arg(long)]
     inexact: bool,
     /// Version only the functions or files that match; may be repeated
-    #[arg(long, value_name = "PATTERN", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "PATTERN", value_parser = NonEmptyStringValueParser::new())]
     only: Vec<String>,
     /// Never version the functions or files that match; may be repeated
-    #[arg(long, value_name = "PATTERN", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "PATTERN", value_parser = NonEmptyStringValueParser::new())]
     skip: Vec<String>,
 }
 
@@ -69,7 +72,7 @@ impl Options {
             "--inexact, --only and --skip apply to automatic versions; add --auto"
         );
         let auto = auto.map(|levels| AutoSettings {
-            levels,
+            levels: levels.iter().map(|level| level.name().to_owned()).collect(),
             inexact,
             only,
             skip,
