@@ -16,11 +16,24 @@ struct Trial {
   bool clone_kept;
 } trial;
 
-cgraph_node *copy_function(cgraph_node *node, const char *suffix) {
-  cgraph_node *copy = node->create_version_clone_with_body(vNULL, nullptr, nullptr, nullptr,
-                                                           nullptr, suffix, NULL_TREE, false);
+// GCC's own create_version_clone_with_body would announce the copy to interprocedural passes,
+// which are over by now and have freed what they need.
+cgraph_node *copy_function(cgraph_node *node, const std::string &symbol) {
+  tree decl = copy_node(node->decl);
+  DECL_NAME(decl) = get_identifier(symbol.c_str());
+  SET_DECL_ASSEMBLER_NAME(decl, DECL_NAME(decl));
+  SET_DECL_RTL(decl, NULL_RTX);
+  DECL_VIRTUAL_P(decl) = DECL_STATIC_CONSTRUCTOR(decl) = DECL_STATIC_DESTRUCTOR(decl) = false;
+
+  cgraph_node *copy = node->create_version_clone(decl, vNULL, nullptr);
+  tree_function_versioning(node->decl, decl, nullptr, nullptr, false, nullptr, nullptr);
+  copy->make_decl_local();
+  copy->local = copy->externally_visible = false;
+  copy->lowered = copy->force_output = true;
   copy->frequency = node->frequency;
   copy->only_called_at_startup = node->only_called_at_startup;
+  if (!node->implicit_section)
+    copy->set_section(node->get_section());
   return copy;
 }
 
@@ -64,12 +77,8 @@ void configure(tree decl, const Reply &order) {
 cgraph_node *make_clone(const Reply &order) {
   // The copy is laid out for the target that it inherits, so the target is set beforehand.
   configure(trial.pristine->decl, order);
-  cgraph_node *clone = copy_function(trial.pristine, "clone");
+  cgraph_node *clone = copy_function(trial.pristine, order[0]);
   tree decl = clone->decl;
-  DECL_NAME(decl) = get_identifier(order[0].c_str());
-  symtab->change_decl_assembler_name(decl, DECL_NAME(decl));
-  clone->local = false;
-  clone->force_output = true;
   if (tree group = trial.original->get_comdat_group())
     clone->set_comdat_group(group);
   // The original's patch area runs ahead of the guard, so a second one would fire twice.
@@ -106,7 +115,7 @@ void before_function(void *, void *) {
   describe_conditions(candidate.close_object(), cfun);
   describe_work(candidate.key("work"), cfun);
   if (!ask_engine("consider", candidate.close_object()).empty())
-    trial = {node, copy_function(node, "pristine"), nullptr, false};
+    trial = {node, copy_function(node, "cloneprune pristine"), nullptr, false};
 }
 
 void after_function(void *, void *) {
