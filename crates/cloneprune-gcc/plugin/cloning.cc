@@ -98,14 +98,6 @@ void compile_quietly(cgraph_node *clone) {
   warnings_inhibited() = was_inhibited;
 }
 
-// Callers must not rely on what GCC learnt from the original's body, as a clone may run instead.
-void forget_register_use(cgraph_node *original) {
-  if (cgraph_rtl_info *info = cgraph_node::rtl_info(original->decl)) {
-    SET_HARD_REG_SET(info->function_used_regs);
-    info->preferred_incoming_stack_boundary = 0;
-  }
-}
-
 void before_function(void *, void *) {
   if (trial.original || !is_capturing() || symtab->state != EXPANSION || seen_error())
     return;
@@ -122,14 +114,24 @@ void after_function(void *, void *) {
   if (!trial.original || trial.clone)
     return;
   pop_cfun(); // The original is finished, and GCC allows for its being popped early.
+
+  // Callers must not rely on what GCC learnt from the original's body, as a clone may run instead.
+  // The clones of a recursive function are among those callers.
+  cgraph_rtl_info *known = cgraph_node::rtl_info(trial.original->decl), unused = {};
+  cgraph_rtl_info &info = known ? *known : unused, learnt = info;
+  SET_HARD_REG_SET(info.function_used_regs);
+  info.preferred_incoming_stack_boundary = 0;
+
+  bool any_kept = false;
   for (Reply order; !seen_error() && !(order = ask_engine("next", Json())).empty();) {
     trial.clone = make_clone(order);
     compile_quietly(trial.clone);
-    if (trial.clone_kept)
-      forget_register_use(trial.original);
-    else
+    any_kept |= trial.clone_kept;
+    if (!trial.clone_kept)
       trial.clone->remove();
   }
+  if (!any_kept)
+    info = learnt;
   trial.pristine->remove();
   trial = {};
 }
