@@ -13,7 +13,10 @@ void describe_registers(Json &out, const_rtx x) {
     if (!bytes || !GET_MODE_SIZE(GET_MODE(*part)).is_constant())
       bytes = 256; // The widest that a scalable vector can be.
     for (unsigned number = REGNO(*part); number < END_REGNO(*part); number++)
-      out.open_array().string(reg_names[number]).number(bytes).close_array();
+      out.open_array()
+          .string(HARD_REGISTER_NUM_P(number) ? reg_names[number] : "?")
+          .number(bytes)
+          .close_array();
   }
 }
 
