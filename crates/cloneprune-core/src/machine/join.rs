@@ -2,7 +2,7 @@
 //!
 //! A location that holds the same value on every path keeps it. Any other gets an unknown, which it shares
 //! with the locations, of either body, that agree with it on every path. Classes only ever split, so a
-//! join changes at most twice for each location.
+//! join changes no more often than it has locations.
 
 use rustc_hash::FxHashMap;
 

@@ -161,7 +161,12 @@ impl<'a> Prover<'a> {
             Ok(conditions) => return Ok((ProvenEqual::IDENTICAL, conditions)),
             Err(difference) => difference,
         };
-        identical::compare_surroundings(&ours, &theirs)?;
+        match identical::compare_surroundings(&ours, &theirs) {
+            Ok(()) => {}
+            Err(named @ Difference::Trait(_)) => return Err(named),
+            // An instruction tells a reader more than the count or the table that follows from it.
+            Err(_) => return Err(difference),
+        }
         let [Some(first), Some(second)] = pair.map(|function| self.lifted(function)) else {
             return Err(difference);
         };
