@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -16,7 +16,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
 
 use super::options::Options;
-use crate::report::{self, Format, Report};
+use crate::report::{Output, Report};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,12 +32,11 @@ const MOST_ARGUMENT_BYTES: usize = 64 << 10;
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// How to print the report
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
-    /// Show how the versions' instructions differ
-    #[arg(long)]
-    diff: bool,
+    /// Write the report to this file instead of standard output
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
     /// The compiler and its arguments
     #[arg(value_name = "COMPILER", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -46,6 +45,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    let file: Option<&Path> = args.report.as_deref();
+    args.output.prepare(file)?;
     let (command, mut settings) = args.options.resolve(args.command)?;
     let driver = Driver::of(&command)?;
     let report = if let Some(why) = command.nothing_to_do() {
@@ -53,15 +54,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
         report.notes.push(format!("Nothing to analyse: {why}."));
         report
     } else {
-        settings.listings = args.diff;
+        settings.listings = args.output.needs_listings(file);
         settings.dump = false;
         match analyse(&command, &driver, settings)? {
             Ok(report) => report,
             Err(status) => return Ok(status),
         }
     };
-    report::print(&report, args.format, args.diff)?;
-    Ok(ExitCode::SUCCESS)
+    args.output.write(&report, file)?;
+    Ok(args.output.status(&report))
 }
 
 /// The report, or the status to exit with when the compiler has failed and said why.

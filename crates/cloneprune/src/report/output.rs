@@ -1,0 +1,130 @@
+//! Where a report goes, in which format, and the options by which every command chooses that.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+
+use super::deny::{self, Denial};
+use super::{Report, json, text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// A summary for people
+    Text,
+    /// Everything, for programs
+    Json,
+}
+
+// In the methods, `file` is where the report goes, and `None` is standard output.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(id = "output")]
+pub struct Output {
+    /// The report's format [default: by the file's extension, or else text]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
+    /// Show how the versions' instructions differ
+    #[arg(long)]
+    pub diff: bool,
+    /// Exit with status 3 on these findings, or on any: redundant
+    #[arg(long, value_name = "FINDINGS", num_args = 0..=1, require_equals = true)]
+    #[arg(value_delimiter = ',')]
+    deny: Option<Vec<Denial>>,
+}
+
+impl Output {
+    /// Whether the report will show instructions, which the analysis must then keep.
+    pub fn needs_listings(&self, _file: Option<&Path>) -> bool {
+        self.diff
+    }
+
+    /// Fails now, rather than after a long analysis, if `file` cannot be written.
+    pub fn prepare(&self, file: Option<&Path>) -> Result<()> {
+        let Some(file) = file else { return Ok(()) };
+        ensure!(!file.is_dir(), "{}: it is a folder", unwritable(file));
+        if !is_stream(file) {
+            draft_for(&destination(file)).with_context(|| unwritable(file))?;
+        }
+        Ok(())
+    }
+
+    /// A file is written whole or not at all.
+    pub fn write(&self, report: &Report, file: Option<&Path>) -> Result<()> {
+        let format: Format = self.format_for(file);
+        let mut bytes: Vec<u8> = Vec::new();
+        match format {
+            Format::Text => bytes = text::render(report, self.diff).into_bytes(),
+            Format::Json => json::write(&mut bytes, report)?,
+        }
+        let Some(file) = file else {
+            return print(&bytes, format);
+        };
+        if format == Format::Text {
+            bytes = anstream::adapter::strip_bytes(&bytes).into_vec();
+        }
+        save(&bytes, file).with_context(|| unwritable(file))
+    }
+
+    /// The status to exit with. Says on standard error what `--deny` found.
+    pub fn status(&self, report: &Report) -> ExitCode {
+        let denied = self.deny.as_deref();
+        denied.map_or(ExitCode::SUCCESS, |denied| deny::status(report, denied))
+    }
+
+    fn format_for(&self, file: Option<&Path>) -> Format {
+        let name = file.and_then(Path::file_name).unwrap_or_default();
+        let name: String = name.to_string_lossy().to_lowercase();
+        let endings = [(".json", Format::Json)];
+        let named = endings.iter().find(|(ending, _)| name.ends_with(ending));
+        self.format
+            .or(named.map(|&(_, format)| format))
+            .unwrap_or(Format::Text)
+    }
+}
+
+fn print(bytes: &[u8], format: Format) -> Result<()> {
+    let mut out: Box<dyn Write> = match format {
+        Format::Text => Box::new(anstream::stdout()),
+        _ => Box::new(io::stdout()),
+    };
+    match out.write_all(bytes).and_then(|()| out.flush()) {
+        // The reader, such as `head`, has seen enough.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write the report"),
+    }
+}
+
+fn save(bytes: &[u8], file: &Path) -> io::Result<()> {
+    if is_stream(file) {
+        return File::options().append(true).open(file)?.write_all(bytes);
+    }
+    let file: PathBuf = destination(file);
+    let mut draft = draft_for(&file)?;
+    draft.write_all(bytes)?;
+    draft.persist(file)?;
+    Ok(())
+}
+
+/// A device or a pipe, which a rename would destroy.
+fn is_stream(file: &Path) -> bool {
+    fs::metadata(file).is_ok_and(|metadata| !metadata.is_file())
+}
+
+/// A symbolic link stays, and what it names is replaced.
+fn destination(file: &Path) -> PathBuf {
+    fs::canonicalize(file).unwrap_or_else(|_| Path::new(".").join(file))
+}
+
+fn draft_for(file: &Path) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new()
+        .prefix(".cloneprune-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(file.parent().unwrap_or(file))
+}
+
+fn unwritable(file: &Path) -> String {
+    format!("cannot write the report to {}", file.display())
+}
