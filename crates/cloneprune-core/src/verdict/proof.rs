@@ -83,8 +83,9 @@ impl<'a> Prover<'a> {
 
     /// Keeps memory in proportion to one group. The outcomes stay.
     pub fn forget_bodies(&mut self) {
-        self.bodies.clear();
-        self.lifted.clear();
+        // Clearing would keep the room that one long chain of callees took, and sweep it for every group.
+        self.bodies = FxHashMap::default();
+        self.lifted = FxHashMap::default();
     }
 
     pub fn are_identical(&mut self, first: FunctionId, second: FunctionId) -> bool {
