@@ -40,6 +40,7 @@ reasons! {
 
     // Automatic versions.
     Pays "pays" "is estimated to save more than it costs";
+    Listed "listed" "is in the table";
     NoGain "no-gain" "gains nothing from the level";
     TooCostly "too-costly" "gains too little for its size";
     ChangesResults "changes-results" "would change floating-point results";

@@ -98,10 +98,23 @@ void compile_quietly(cgraph_node *clone) {
   warnings_inhibited() = was_inhibited;
 }
 
+// A cheap question, which spares the description of most functions.
+bool is_in_table(cgraph_node *node) {
+  auto add_name = [](cgraph_node *alias, void *names) {
+    static_cast<Json *>(names)->string(symbol_of(alias->decl));
+    return false;
+  };
+  Json names;
+  node->call_for_symbol_and_aliases(add_name, &names.open_array(), true);
+  return !ask_engine("look_up", names.close_array()).empty();
+}
+
 void before_function(void *, void *) {
   if (trial.original || !is_capturing() || symtab->state != EXPANSION || seen_error())
     return;
   cgraph_node *node = cgraph_node::get(cfun->decl);
+  if (has_argument("table") && !is_in_table(node))
+    return;
   Json candidate;
   describe_symbol(candidate.open_object().key("function").open_object(), node);
   describe_conditions(candidate.close_object(), cfun);

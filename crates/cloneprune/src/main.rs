@@ -2,7 +2,9 @@
 
 mod commands;
 mod engine;
+mod profile;
 mod report;
+mod table;
 
 use std::process::ExitCode;
 

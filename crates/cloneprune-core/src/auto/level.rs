@@ -49,7 +49,11 @@ impl Level {
 
     /// The symbol of a function's clone for this level.
     pub fn clone_symbol(self, function: &str) -> String {
-        format!("{function}.{}", self.name().replace('-', "_"))
+        format!("{function}.{}", self.suffix())
+    }
+
+    pub(super) fn suffix(self) -> String {
+        self.name().replace('-', "_")
     }
 
     /// The value of a program's level byte on such a CPU. The baseline's is zero.

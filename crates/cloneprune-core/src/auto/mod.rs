@@ -7,7 +7,9 @@ mod eligibility;
 mod estimate;
 mod exactness;
 mod level;
+pub mod profile;
 mod promise;
+pub mod table;
 mod trial;
 pub mod work;
 

@@ -25,6 +25,14 @@ pub struct Policy {
     pub inexact: bool,
     /// Keep every clone that is safe, whatever it gains.
     pub keep_all: bool,
+    /// A profile has shown that the function matters, so its size and build time do not.
+    pub known_hot: bool,
+}
+
+impl Policy {
+    fn tries_every_level(&self) -> bool {
+        self.keep_all || self.known_hot
+    }
 }
 
 /// How a clone is to be compiled.
@@ -94,8 +102,10 @@ impl Trial {
             outcomes: Vec::new(),
         };
         for level in trial.policy.levels.clone() {
-            let promising =
-                || trial.policy.keep_all || promise::is_promising(source, trial.own_level(), level);
+            let promising = || {
+                trial.policy.tries_every_level()
+                    || promise::is_promising(source, trial.own_level(), level)
+            };
             match safe
                 .clone()
                 .and_then(|()| eligibility::check_level(&trial.conditions, level))
@@ -135,7 +145,7 @@ impl Trial {
             let level: Level = self.waiting.pop()?;
             let follows_wide_level: bool =
                 self.has_precedent && matches!(level, Level::V4 | Level::Sve2);
-            if follows_wide_level && !self.next_level_promises && !self.policy.keep_all {
+            if follows_wide_level && !self.next_level_promises && !self.policy.tries_every_level() {
                 self.refuse(
                     level,
                     Refusal::new(Reason::NoGain, "little to add to the level below"),
@@ -171,8 +181,12 @@ impl Trial {
         let saved: f64 = ours.advantage - self.fallback.advantage - GUARD_TIME;
         let speedup: f64 = (1.0 + saved / ours.time.max(1.0)).max(0.0);
         let bytes: f64 = ours.bytes + GUARD_BYTES;
-        let reason: Reason = weigh(saved, speedup, bytes);
-        let cloned: bool = reason == Reason::Pays || self.policy.keep_all;
+        let reason: Reason = if self.policy.known_hot {
+            self.weigh_hot(saved, speedup)
+        } else {
+            weigh(saved, speedup, bytes)
+        };
+        let cloned: bool = matches!(reason, Reason::Pays | Reason::Listed) || self.policy.keep_all;
         if knob("K_LOG", 0.0) > 0.0 {
             eprintln!(
                 "JUDGE {} saved={saved:.0} speedup={speedup:.3} bytes={bytes:.0} base_bytes={:.0} time={:.0} stream={:.0} {}",
@@ -238,6 +252,17 @@ impl Trial {
             strict_math: exact
                 && self.conditions.loose_math
                 && self.baseline.steps().any(Step::computes_floats),
+        }
+    }
+
+    /// The estimate misses some gains, so a first clone need only break even. A further one must add to it.
+    fn weigh_hot(&self, saved: f64, speedup: f64) -> Reason {
+        const BREAK_EVEN: f64 = 0.99;
+        let is_first: bool = !self.outcomes.iter().any(|(_, outcome)| outcome.cloned);
+        if saved > 0.0 || (is_first && speedup >= BREAK_EVEN) {
+            Reason::Listed
+        } else {
+            Reason::NoGain
         }
     }
 

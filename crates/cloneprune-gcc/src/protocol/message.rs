@@ -21,6 +21,8 @@ pub enum Request {
     Hello(Hello),
     /// The unit's versions, before any is compiled. The reply names those that need not be.
     Survey(Unit),
+    /// With a table, the next function's symbol and aliases. The reply is empty unless it is to be considered.
+    LookUp(Vec<String>),
     /// A function that is about to be optimised. The reply is empty unless clones are to be attempted.
     Consider(Box<Subject>),
     /// That function, optimised.

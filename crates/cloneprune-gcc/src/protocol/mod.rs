@@ -5,5 +5,5 @@ mod settings;
 mod unit;
 
 pub use message::{Hello, ProtocolError, Request, read_request, write_reply};
-pub use settings::{AutoSettings, Settings};
+pub use settings::{AutoSettings, Settings, TableFile};
 pub use unit::{Call, Dispatcher, Function, JumpTable, Output, Unit, Versioning};

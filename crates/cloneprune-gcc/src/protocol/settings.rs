@@ -21,6 +21,15 @@ pub struct AutoSettings {
     pub inexact: bool,
     pub only: Vec<String>,
     pub skip: Vec<String>,
+    pub table: Option<TableFile>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TableFile {
+    /// Absolute, since a build changes folders.
+    pub path: String,
+    /// Of its entries, so that ccache misses once they have changed.
+    pub digest: String,
 }
 
 impl Settings {
@@ -31,6 +40,10 @@ impl Settings {
             pairs.extend(auto.inexact.then(|| ("inexact", String::new())));
             pairs.extend(auto.only.iter().map(|pattern| ("only", pattern.clone())));
             pairs.extend(auto.skip.iter().map(|pattern| ("skip", pattern.clone())));
+            if let Some(table) = &auto.table {
+                pairs.push(("table", table.path.clone()));
+                pairs.push(("digest", table.digest.clone()));
+            }
         }
         pairs.extend(
             self.report_dir
@@ -57,6 +70,10 @@ impl Settings {
                 inexact: has("inexact"),
                 only: values("only"),
                 skip: values("skip"),
+                table: values("table").pop().map(|path| TableFile {
+                    path,
+                    digest: values("digest").pop().unwrap_or_default(),
+                }),
             }),
             report_dir: values("report").pop().map(PathBuf::from),
             listings: has("listings"),

@@ -4,6 +4,7 @@ mod check;
 mod doctor;
 mod flags;
 mod options;
+mod profile;
 mod wrap;
 
 use std::ffi::{OsStr, OsString};
@@ -41,6 +42,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Args),
+    Profile(profile::Args),
     Flags(flags::Args),
     Doctor(doctor::Args),
     #[command(hide = true)]
@@ -56,6 +58,7 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
     match cli.command {
         None => wrap::run(cli.wrap),
         Some(Command::Check(args)) => check::run(args),
+        Some(Command::Profile(args)) => profile::run(args),
         Some(Command::Flags(args)) => flags::run(args),
         Some(Command::Doctor(args)) => doctor::run(args),
         Some(Command::Engine) => crate::engine::serve().map(|()| ExitCode::SUCCESS),

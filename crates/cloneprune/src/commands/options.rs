@@ -1,7 +1,7 @@
 //! The options that decide what the compiler emits, which several commands share.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -29,6 +29,9 @@ pub struct Options {
     /// Never version the functions or files that match; may be repeated
     #[arg(long, value_name = "PATTERN", value_parser = NonEmptyStringValueParser::new())]
     skip: Vec<String>,
+    /// Version just the functions in this table, which `cloneprune profile` writes
+    #[arg(long, value_name = "FILE")]
+    table: Option<PathBuf>,
 }
 
 impl Options {
@@ -58,6 +61,7 @@ impl Options {
         self.inexact |= inner.inexact;
         self.only.extend(inner.only);
         self.skip.extend(inner.skip);
+        self.table = inner.table.or(self.table.take());
     }
 
     fn into_settings(self) -> Result<Settings> {
@@ -66,16 +70,19 @@ impl Options {
             inexact,
             only,
             skip,
+            table,
         } = self;
         ensure!(
-            auto.is_some() || (!inexact && only.is_empty() && skip.is_empty()),
-            "--inexact, --only and --skip apply to automatic versions; add --auto"
+            auto.is_some() || (!inexact && only.is_empty() && skip.is_empty() && table.is_none()),
+            "--inexact, --only, --skip and --table apply to automatic versions; add --auto"
         );
+        let table = table.as_deref().map(crate::table::check).transpose()?;
         let auto = auto.map(|levels| AutoSettings {
             levels: levels.iter().map(|level| level.name().to_owned()).collect(),
             inexact,
             only,
             skip,
+            table,
         });
         Ok(Settings {
             auto,

@@ -15,6 +15,7 @@ use cloneprune_gcc::protocol::{AutoSettings, Function, Hello, Output};
 use rustc_hash::FxHashMap;
 
 use super::groups::Functions;
+use super::listing::Listing;
 use super::selection::Selection;
 
 /// Keeps every clone that is safe, so that tests see faults which the estimate would hide.
@@ -23,6 +24,7 @@ const KEEP_ALL_VARIABLE: &str = "CLONEPRUNE_TEST_KEEP_ALL";
 pub struct Cloner {
     policy: Policy,
     selection: Selection,
+    listing: Option<Listing>,
     options: Vec<String>,
     dialect: Dialect,
     current: Option<Running>,
@@ -61,7 +63,9 @@ impl Cloner {
             .iter()
             .map(|name| name.parse())
             .collect::<Result<_, _>>()?;
-        if levels.is_empty() {
+        if levels.is_empty() && settings.table.is_some() {
+            levels.extend(Level::ALL);
+        } else if levels.is_empty() {
             levels.extend(Level::defaults(arch));
         }
         levels.retain(|level| level.arch() == arch);
@@ -72,7 +76,9 @@ impl Cloner {
                 levels,
                 inexact: settings.inexact,
                 keep_all: std::env::var_os(KEEP_ALL_VARIABLE).is_some(),
+                known_hot: settings.table.is_some(),
             },
+            listing: settings.table.as_ref().map(Listing::open).transpose()?,
             selection: Selection::new(&settings.only, &settings.skip, &hello.source)?,
             options: hello.options.clone(),
             dialect: hello.dialect,
@@ -81,17 +87,26 @@ impl Cloner {
         })
     }
 
+    /// Says whether the table has the function of these names, which is then the next to be considered.
+    pub fn look_up(&mut self, names: &[String]) -> bool {
+        let listing: Option<&mut Listing> = self.listing.as_mut();
+        listing.is_none_or(|listing| listing.look_up(names, &self.policy.levels))
+    }
+
+    pub fn unmatched_entries(&self) -> Option<Vec<String>> {
+        self.listing.as_ref().map(Listing::unmatched)
+    }
+
     /// Says whether any clone of the function is to be attempted.
     pub fn consider(&mut self, mut subject: Subject) -> bool {
         let source: Work = std::mem::take(&mut subject.work).into();
         let veto: Option<Refusal> = (!self.selection.includes(&subject.function))
             .then(|| Refusal::new(Reason::Excluded, ""));
-        let trial = Trial::begin(
-            self.policy.clone(),
-            subject.conditions(&self.options),
-            &source,
-            veto,
-        );
+        let mut policy: Policy = self.policy.clone();
+        if let Some(listing) = &self.listing {
+            policy.levels.clone_from(&listing.levels);
+        }
+        let trial = Trial::begin(policy, subject.conditions(&self.options), &source, veto);
         let has_attempts: bool = trial.has_attempts();
         if std::env::var_os("K_LOG").is_some() {
             eprintln!(

@@ -3,6 +3,7 @@
 mod auto;
 mod facts;
 mod groups;
+mod listing;
 mod prune;
 mod selection;
 mod surgery;
@@ -72,6 +73,7 @@ impl Engine {
         match request {
             Request::Hello(_) => bail!("the plugin greeted the engine twice"),
             Request::Survey(unit) => Ok(self.pruner.choose_skipped(&unit).map(Vec::from).collect()),
+            Request::LookUp(names) => Ok(yes_if(self.cloner()?.look_up(&names))),
             Request::Consider(subject) => Ok(yes_if(self.cloner()?.consider(*subject))),
             Request::Baseline(work) => {
                 self.cloner()?.trial()?.set_baseline(work.into());
@@ -116,8 +118,9 @@ impl Engine {
                 .cloner
                 .as_ref()
                 .map(|cloner| cloner.candidates(&assembly));
-            let report =
+            let mut report =
                 Report::of_unit(&unit, &groups, &verdicts, &candidates.unwrap_or_default());
+            report.unmatched_entries = self.cloner.as_ref().and_then(Cloner::unmatched_entries);
             if let Some(folder) = &self.settings.report_dir {
                 report.save_in(folder).context("cannot save the report")?;
             }

@@ -14,7 +14,8 @@ mod text;
 mod unit;
 
 pub use model::Report;
-pub use output::Output;
+pub use output::{Format, Output, check_writable, print, save};
+pub use text::profile::render as render_profile;
 
 impl Report {
     /// The text report without colour, for GCC's dump file.

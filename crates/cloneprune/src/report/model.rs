@@ -19,6 +19,9 @@ pub struct Report {
     pub groups: Vec<Group>,
     pub copies: Vec<Copies>,
     pub candidates: Vec<Candidate>,
+    /// With a table, its entries that matched no function, in sorted order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unmatched_entries: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -158,6 +161,10 @@ impl Report {
         self.groups.append(&mut other.groups);
         self.copies.append(&mut other.copies);
         self.candidates.append(&mut other.candidates);
+        if let Some(theirs) = other.unmatched_entries {
+            let ours = self.unmatched_entries.get_or_insert_with(|| theirs.clone());
+            ours.retain(|entry| theirs.binary_search(entry).is_ok());
+        }
     }
 
     pub fn totals(&self) -> Totals {

@@ -44,11 +44,7 @@ impl Output {
     /// Fails now, rather than after a long analysis, if `file` cannot be written.
     pub fn prepare(&self, file: Option<&Path>) -> Result<()> {
         let Some(file) = file else { return Ok(()) };
-        ensure!(!file.is_dir(), "{}: it is a folder", unwritable(file));
-        if !is_stream(file) {
-            draft_for(&destination(file)).with_context(|| unwritable(file))?;
-        }
-        Ok(())
+        check_writable(file).with_context(|| unwritable(file))
     }
 
     /// A file is written whole or not at all.
@@ -85,7 +81,15 @@ impl Output {
     }
 }
 
-fn print(bytes: &[u8], format: Format) -> Result<()> {
+pub fn check_writable(file: &Path) -> Result<()> {
+    ensure!(!file.is_dir(), "it is a folder");
+    if !is_stream(file) {
+        draft_for(&destination(file))?;
+    }
+    Ok(())
+}
+
+pub fn print(bytes: &[u8], format: Format) -> Result<()> {
     let mut out: Box<dyn Write> = match format {
         Format::Text => Box::new(anstream::stdout()),
         _ => Box::new(io::stdout()),
@@ -97,7 +101,7 @@ fn print(bytes: &[u8], format: Format) -> Result<()> {
     }
 }
 
-fn save(bytes: &[u8], file: &Path) -> io::Result<()> {
+pub fn save(bytes: &[u8], file: &Path) -> io::Result<()> {
     if is_stream(file) {
         return File::options().append(true).open(file)?.write_all(bytes);
     }

@@ -57,6 +57,7 @@ impl Report {
         let mut report = Self {
             files: vec![file_of(unit)],
             notes: Vec::new(),
+            unmatched_entries: None,
             functions: statistics(unit),
             groups: reported.collect(),
             copies: copies(unit, &lineage, &comparer, candidates),

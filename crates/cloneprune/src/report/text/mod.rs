@@ -5,6 +5,7 @@ mod diff;
 mod gimple;
 mod groups;
 mod page;
+pub mod profile;
 
 use super::model::{Function, Report, Totals};
 use page::Align::{Left, Right};
@@ -21,6 +22,12 @@ pub fn render(report: &Report, diff: bool) -> String {
     }
     groups::write(&mut page, report, diff);
     candidates::write(&mut page, &report.candidates);
+    if let Some(entries @ [_, ..]) = report.unmatched_entries.as_deref() {
+        page.heading(YELLOW, "Table entries that matched nothing", "");
+        for entry in entries {
+            page.line(1, &[(PLAIN, entry)]);
+        }
+    }
     totals(&mut page, &report.totals());
     for note in &report.notes {
         page.heading(YELLOW, "Note", "");
