@@ -78,7 +78,7 @@ install_basics() {
 }
 
 install_test_tools() {
-    install_packages ccache clang-format cmake distcc dpkg-dev gdb lld make meson musl-tools \
+    install_packages ccache chromium clang-format cmake distcc dpkg-dev gdb lld make meson musl-tools \
         ninja-build python3-venv qemu-user shellcheck
     if ! command -v micromamba >/dev/null && command -v apt-get >/dev/null; then
         update_package_lists

@@ -16,6 +16,12 @@ pub enum Arch {
 pub struct IsaBits(pub Vec<u64>);
 
 impl IsaBits {
+    /// Unknown when either set is.
+    pub fn union(&self, other: &Self) -> Self {
+        let words = self.0.iter().zip(&other.0);
+        Self(words.map(|(ours, theirs)| ours | theirs).collect())
+    }
+
     /// False when either set is unknown.
     pub fn is_subset_of(&self, other: &Self) -> bool {
         !self.0.is_empty()

@@ -2,6 +2,7 @@
 //!
 //! A missed prune or clone is acceptable; a wrong program never is.
 
+pub mod advice;
 pub mod arch;
 pub mod auto;
 pub mod candidate;

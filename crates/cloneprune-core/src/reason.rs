@@ -1,11 +1,13 @@
 //! The one table of reasons, which feeds the terminal, the machine-readable reports and the manual.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 macro_rules! reasons {
     ($($variant:ident $code:literal $summary:literal;)*) => {
         /// Why a version was kept or removed, or a function cloned or not.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(JsonSchema)]
         pub enum Reason {
             $(#[doc = $summary] #[serde(rename = $code)] $variant,)*
         }

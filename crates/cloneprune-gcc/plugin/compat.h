@@ -48,6 +48,7 @@
 #include "except.h"
 #include "tree-cfg.h"
 #include "tree-eh.h"
+#include "cpplib.h"
 // clang-format on
 
 namespace cloneprune {
@@ -101,6 +102,16 @@ inline std::vector<Feature> current_features() {
 #undef CLONEPRUNE_FEATURE
 }
 
+// Enough of a function's extensions to tell which level its target has reached.
+inline std::vector<Feature> landmark_features(tree decl) {
+  auto feature = [=](const char *name, uint64_t mask) {
+    return Feature{name, (isa_bits(decl)[0] & mask) != 0, false};
+  };
+  return {feature("sse3", OPTION_MASK_ISA_SSE3),     feature("ssse3", OPTION_MASK_ISA_SSSE3),
+          feature("sse4.2", OPTION_MASK_ISA_SSE4_2), feature("avx", OPTION_MASK_ISA_AVX),
+          feature("avx2", OPTION_MASK_ISA_AVX2),     feature("avx512vl", OPTION_MASK_ISA_AVX512VL)};
+}
+
 #else
 
 inline const char *architecture() { return TARGET_ILP32 || TARGET_BIG_END ? nullptr : "aarch64"; }
@@ -122,6 +133,8 @@ inline std::vector<Feature> current_features() {
           {"sve", bool(TARGET_SVE), false},
           {"sve2", bool(TARGET_SVE2), false}};
 }
+
+inline std::vector<Feature> landmark_features(tree) { return {}; }
 
 #endif
 

@@ -1,5 +1,7 @@
 #include "describe_symbol.h"
 
+#include "describe_attribute.h"
+
 namespace cloneprune {
 namespace {
 
@@ -84,6 +86,7 @@ void describe_versioning(Json &out, cgraph_node *node) {
   out.open_object().key("list").string(first ? symbol_of(first->this_node->decl) : nullptr);
   out.key("target").string(attribute ? attribute_arguments(TREE_VALUE(attribute)) : "default");
   out.key("isa").numbers(isa_bits(node->decl));
+  describe_declaration(out.key("declaration"), node);
   out.key("calls_versions").boolean(calls_versions(node)).close_object();
 }
 
@@ -137,6 +140,7 @@ void describe_dispatchers(Json &out) {
     cgraph_node *resolver = node->get_alias_target();
     out.open_object().key("symbol").string(symbol_of(node->decl));
     out.key("resolver").string(symbol_of(resolver->decl));
+    out.key("nothrow").boolean(TREE_NOTHROW(node->decl));
     out.key("interposable").boolean(is_interposable(node->decl)).key("versions").open_array();
     ipa_ref *reference;
     for (unsigned i = 0; resolver->iterate_reference(i, reference); i++)

@@ -3,6 +3,7 @@
 
 #include "capture.h"
 #include "cloning.h"
+#include "describe_attribute.h"
 #include "dump.h"
 #include "engine.h"
 #include "unit.h"
@@ -121,6 +122,8 @@ __attribute__((visibility("default"))) int plugin_init(plugin_name_args *plugin,
   forget_own_options(plugin->full_name);
   wrap_assembly_file();
   insert_passes(plugin->base_name);
+  if (has_argument("report"))
+    watch_attributes(plugin->base_name);
   if (has_argument("dump"))
     request_dump(named_pass);
   if (has_argument("auto"))

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "capture.h"
+#include "describe_attribute.h"
 #include "describe_gimple.h"
 #include "describe_output.h"
 #include "describe_symbol.h"
@@ -40,6 +41,7 @@ void describe_unit(Json &out) {
     out.raw(records[id].text() + "}");
   out.close_array().key("dispatchers").raw(dispatchers.text());
   out.key("anonymous_tables").raw(anonymous_tables.text());
+  describe_clone_macros(out.key("clone_macros"));
   out.key("global_registers").open_array();
   for (unsigned number = 0; number < FIRST_PSEUDO_REGISTER; number++)
     if (global_regs[number])

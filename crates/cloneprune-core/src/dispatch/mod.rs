@@ -13,6 +13,7 @@ mod tests;
 
 pub use condition::{Condition, CpuData, Test, Word};
 pub use list::{Arm, Dispatch};
+pub(crate) use reduce::isa_is_what_is_tested;
 
 use crate::arch::Arch;
 

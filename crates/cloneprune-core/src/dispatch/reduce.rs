@@ -5,7 +5,7 @@
 
 use super::{Arm, Choice, Dispatch, Resolver};
 use crate::arch::Arch;
-use crate::group::{Group, Verdict, Version};
+use crate::group::{Group, Verdict};
 
 /// The AArch64 features whose run-time test means just what GCC's ISA bits say. Others have no bit
 /// (`rpres`), share one (`sve2-pmull128`), or imply in GCC what hardware may lack (`sme` without SVE).
@@ -58,7 +58,7 @@ impl Resolver {
                 .iter()
                 .any(|test| test.word().is_model())
                 && uses.count() == 1
-                && isa_is_what_is_tested(self.arch, version(arm))
+                && isa_is_what_is_tested(self.arch, &version(arm).target)
         };
         version(later).isa.is_subset_of(&version(arm).isa)
             && tests_its_isa(arm)
@@ -66,11 +66,10 @@ impl Resolver {
     }
 }
 
-fn isa_is_what_is_tested(arch: Arch, version: &Version) -> bool {
+pub(crate) fn isa_is_what_is_tested(arch: Arch, target: &str) -> bool {
     match arch {
-        Arch::X86_64 => !version.target.contains("no-"),
-        Arch::Aarch64 => version
-            .target
+        Arch::X86_64 => !target.contains("no-"),
+        Arch::Aarch64 => target
             .split('+')
             .all(|feature| EXACT_AARCH64_FEATURES.contains(&feature)),
     }

@@ -78,6 +78,12 @@ impl Body {
         self.blocks.len()
     }
 
+    /// The name of the function that each call calls, with a dot before GCC's internal ones.
+    pub fn callees(&self) -> impl Iterator<Item = &str> {
+        let statements = self.blocks.iter().flat_map(|block| &block.statements);
+        statements.filter_map(|statement| statement.text.split_once(" (")?.0.rsplit(' ').next())
+    }
+
     /// Without PHIs, labels and debug statements.
     pub fn statements(&self) -> usize {
         self.blocks.iter().map(|block| block.statements.len()).sum()

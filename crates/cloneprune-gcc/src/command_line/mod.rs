@@ -16,7 +16,7 @@ use crate::protocol::Settings;
 const LAUNCHERS: &[&str] = &["ccache", "sccache", "distcc", "icecc"];
 
 pub(crate) const PLUGIN_FILE: &str = "cloneprune.so";
-pub(crate) const PLUGIN_ARGUMENT: &str = "-fplugin-arg-cloneprune-";
+pub const PLUGIN_ARGUMENT: &str = "-fplugin-arg-cloneprune-";
 const DUMP_OPTION: &str = "-fdump-tree-cloneprune";
 
 /// `[LAUNCHER…] COMPILER ARGS…`

@@ -6,4 +6,7 @@ mod unit;
 
 pub use message::{Hello, ProtocolError, Request, read_request, write_reply};
 pub use settings::{AutoSettings, Settings, TableFile};
-pub use unit::{Call, Dispatcher, Function, JumpTable, Output, Unit, Versioning};
+pub use unit::{
+    Call, Declaration, Dispatcher, Function, JumpTable, MacroUse, Output, Position, Unit,
+    Versioning,
+};

@@ -13,6 +13,8 @@ pub struct Unit {
     pub dispatchers: Vec<Dispatcher>,
     /// Read-only tables that GCC made for itself, whose addresses no program can compare.
     pub anonymous_tables: Vec<String>,
+    /// For a report: each use of a macro whose definition holds `target_clones`.
+    pub clone_macros: Vec<MacroUse>,
     /// The registers that hold global variables.
     pub global_registers: Vec<String>,
     /// Whether GCC has a dump file waiting for the report.
@@ -28,6 +30,8 @@ pub struct Dispatcher {
     pub versions: Vec<String>,
     /// Whether a definition from elsewhere may take the symbol's place.
     pub interposable: bool,
+    /// Whether callers are compiled to expect no exception from it.
+    pub nothrow: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -57,6 +61,43 @@ pub struct Versioning {
     pub isa: IsaBits,
     /// Whether it calls, or has inlined, a version of any function.
     pub calls_versions: bool,
+    /// For a report.
+    pub declaration: Option<Declaration>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Declaration {
+    /// Of its name: in the definition, then in the declarations that have `target_clones`.
+    pub positions: Vec<Position>,
+    /// For a default: the strings of its `target_clones` attribute.
+    pub clone_list: Vec<String>,
+    /// The extensions of its target, among the few that mark the levels.
+    pub features: Vec<String>,
+    /// How many versions its resolver tries after it. Unknown at link time.
+    pub rank: Option<u32>,
+    /// Whether an exception may leave it.
+    pub may_throw: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+pub struct Position {
+    pub file: String,
+    pub line: u32,
+    /// In bytes, from 1. It is 0 where GCC has lost count.
+    pub column: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct MacroUse {
+    pub name: String,
+    /// Whether the targets come from its arguments.
+    pub takes_list: bool,
+    /// Of the word `target_clones` in its definition.
+    pub keyword: Position,
+    /// Of its name in this use, which may be in another macro's definition.
+    pub spelled: Position,
+    /// Of the outermost macro's use.
+    pub expanded: Position,
 }
 
 /// What is known of a function's final instructions. Registers go by GCC's names (`di`, `xmm0`, `x0`, `v0`).

@@ -64,7 +64,7 @@ impl Options {
         self.table = inner.table.or(self.table.take());
     }
 
-    fn into_settings(self) -> Result<Settings> {
+    pub fn into_settings(self) -> Result<Settings> {
         let Self {
             auto,
             inexact,

@@ -121,6 +121,8 @@ impl Engine {
             let mut report =
                 Report::of_unit(&unit, &groups, &verdicts, &candidates.unwrap_or_default());
             report.unmatched_entries = self.cloner.as_ref().and_then(Cloner::unmatched_entries);
+            let (arch, excerpts) = (self.dialect.arch, self.settings.listings);
+            report.read_sources(&unit, arch, &groups, &verdicts, excerpts);
             if let Some(folder) = &self.settings.report_dir {
                 report.save_in(folder).context("cannot save the report")?;
             }

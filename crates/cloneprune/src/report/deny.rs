@@ -2,22 +2,44 @@
 
 use std::process::ExitCode;
 
+use clap::builder::PossibleValuesParser;
+use cloneprune_core::advice::Lint;
+
 use super::Report;
 
 /// Neither GCC nor a usage error exits with it.
 const DENIED: u8 = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Denial {
-    Redundant,
+const REDUNDANT: &str = "redundant";
+const LINTS: &str = "lints";
+
+pub fn names() -> PossibleValuesParser {
+    [REDUNDANT, LINTS]
+        .into_iter()
+        .chain(Lint::ALL.map(Lint::code))
+        .into()
 }
 
 /// An empty list denies everything.
-pub fn status(report: &Report, denied: &[Denial]) -> ExitCode {
-    let redundant: usize = report.totals().redundant_versions;
-    if redundant > 0 && (denied.is_empty() || denied.contains(&Denial::Redundant)) {
-        eprintln!("cloneprune: denied: {redundant} redundant");
-        return ExitCode::from(DENIED);
+pub fn status(report: &Report, denied: &[String]) -> ExitCode {
+    let is_denied = |name: &str| denied.is_empty() || denied.iter().any(|each| each == name);
+    let mut counts: Vec<(&str, usize)> = Vec::new();
+    if is_denied(REDUNDANT) {
+        counts.push((REDUNDANT, report.totals().redundant_versions));
     }
-    ExitCode::SUCCESS
+    for lint in Lint::ALL {
+        if is_denied(LINTS) || is_denied(lint.code()) {
+            let found = report.lints.iter().filter(|each| each.code == lint);
+            counts.push((lint.code(), found.count()));
+        }
+    }
+    let found = counts.iter().filter(|(_, count)| *count > 0);
+    let found: Vec<String> = found
+        .map(|(name, count)| format!("{name} ({count})"))
+        .collect();
+    if found.is_empty() {
+        return ExitCode::SUCCESS;
+    }
+    eprintln!("cloneprune: error: denied by --deny: {}", found.join(", "));
+    ExitCode::from(DENIED)
 }

@@ -1,12 +1,18 @@
 //! What users read: one model of the findings, and the formats that show it.
 
+mod advice;
 mod deny;
+mod diff;
 mod findings;
+mod html;
 mod json;
 mod lineage;
 pub mod model;
 pub mod names;
 mod output;
+mod relocate;
+mod sarif;
+pub mod source;
 mod store;
 #[cfg(test)]
 mod tests;

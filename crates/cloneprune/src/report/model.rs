@@ -4,12 +4,21 @@
 //! binary alike: whatever one of those cannot know is optional.
 
 use std::fmt;
+use std::ops::Range;
 
+use cloneprune_core::advice;
 use cloneprune_core::reason::Reason;
 use cloneprune_core::source::SourceLine;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+use super::advice::Use;
+use super::source::Quote;
+
+/// Stands among the lints' codes for the advice on an attribute's targets.
+pub const SMALLEST_LIST: &str = "smallest-list";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     /// The files that were analysed.
     pub files: Vec<String>,
@@ -22,9 +31,90 @@ pub struct Report {
     /// With a table, its entries that matched no function, in sorted order.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unmatched_entries: Option<Vec<String>>,
+    /// Each `target_clones` attribute, with the targets that it needs.
+    pub attributes: Vec<Attribute>,
+    pub lints: Vec<Lint>,
+    /// The commands that could not be analysed.
+    pub failures: Vec<Failure>,
+    /// The source of the functions, where the report has their instructions too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excerpts: Vec<Excerpt>,
+    /// What `attributes` and `lints` are made from, once all units are in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub uses: Vec<Use>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Failure {
+    pub file: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Excerpt {
+    pub symbol: String,
+    /// The function's.
+    pub location: SourceLine,
+    pub first_line: u32,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Attribute {
+    pub targets: Vec<String>,
+    /// The fewest of them with which every CPU runs equivalent code, in every use.
+    pub smallest: Vec<String>,
+    #[serde(flatten)]
+    pub advice: Advice,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Lint {
+    pub code: advice::Lint,
+    #[serde(flatten)]
+    pub advice: Advice,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Advice {
+    pub message: String,
+    /// The attribute, or else the name of a function that has it.
+    pub location: Region,
+    /// The macro whose definition holds the attribute.
+    #[serde(rename = "macro")]
+    pub macro_name: Option<String>,
+    pub functions: Vec<String>,
+    /// What to do, unless all is well.
+    pub help: Option<String>,
+    /// The attribute as it should be. Empty if it should go.
+    pub corrected: Option<String>,
+    /// The change to the source, where it is plain.
+    pub edit: Option<Edit>,
+    #[serde(skip)]
+    pub quote: Quote,
+    /// The edit's place in the quote.
+    #[serde(skip)]
+    pub patched: Option<Range<usize>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Edit {
+    pub region: Region,
+    pub replacement: String,
+}
+
+/// Lines and columns count from 1, columns in characters. The end is just past the last character.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Region {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub end_line: u32,
+    pub end_column: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Function {
     pub name: String,
     pub symbol: String,
@@ -35,7 +125,7 @@ pub struct Function {
 }
 
 /// The versions of one function. The default is first.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Group {
     pub name: Option<String>,
     pub symbol: Option<String>,
@@ -50,14 +140,14 @@ pub struct Group {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Verdict {
     Prune,
     NoPrune,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Version {
     pub target: Option<String>,
     pub symbol: Option<String>,
@@ -81,7 +171,7 @@ pub struct Version {
 }
 
 /// How the optimised GIMPLE of some functions compares. They go by their symbols.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct GimpleFindings {
     /// Functions are equivalent exactly when they share a class.
     pub classes: Vec<Vec<String>>,
@@ -89,7 +179,7 @@ pub struct GimpleFindings {
     pub comparisons: Vec<Comparison>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
     pub left: String,
     pub right: String,
@@ -98,7 +188,7 @@ pub struct Comparison {
 }
 
 /// The functions that GCC derived from one source function, versions aside.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Copies {
     pub name: String,
     pub symbol: String,
@@ -108,7 +198,7 @@ pub struct Copies {
     pub gimple: Option<GimpleFindings>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FunctionCopy {
     pub symbol: String,
     /// GCC's names for the steps that made it, such as `part` or `constprop.isra`.
@@ -116,7 +206,7 @@ pub struct FunctionCopy {
 }
 
 /// A function that automatic versioning looked at.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Candidate {
     pub name: String,
     pub symbol: String,
@@ -125,7 +215,7 @@ pub struct Candidate {
     pub levels: Vec<Level>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Level {
     pub level: String,
     pub cloned: bool,
@@ -135,7 +225,7 @@ pub struct Level {
     pub bytes: Option<u64>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Totals {
     pub functions: usize,
     pub basic_blocks: usize,
@@ -151,6 +241,7 @@ pub struct Totals {
     pub cloned_functions: usize,
     pub clones: usize,
     pub clone_bytes: u64,
+    pub lints: usize,
 }
 
 impl Report {
@@ -165,6 +256,22 @@ impl Report {
             let ours = self.unmatched_entries.get_or_insert_with(|| theirs.clone());
             ours.retain(|entry| theirs.binary_search(entry).is_ok());
         }
+        self.failures.append(&mut other.failures);
+        self.excerpts.append(&mut other.excerpts);
+        self.uses.append(&mut other.uses);
+    }
+
+    /// What there is to change in the source, each with its code.
+    pub fn advice(&self) -> impl Iterator<Item = (&'static str, &Advice)> {
+        let lints = self
+            .lints
+            .iter()
+            .map(|lint| (lint.code.code(), &lint.advice));
+        let shorter = self
+            .attributes
+            .iter()
+            .filter(|each| each.smallest != each.targets);
+        lints.chain(shorter.map(|each| (SMALLEST_LIST, &each.advice)))
     }
 
     pub fn totals(&self) -> Totals {
@@ -190,6 +297,7 @@ impl Report {
                 .count(),
             clones: clones.clone().count(),
             clone_bytes: clones.filter_map(|level| level.bytes).sum(),
+            lints: self.lints.len(),
         }
     }
 }

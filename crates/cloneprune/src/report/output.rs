@@ -8,8 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use super::deny::{self, Denial};
-use super::{Report, json, text};
+use super::{Report, deny, html, json, sarif, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -17,6 +16,10 @@ pub enum Format {
     Text,
     /// Everything, for programs
     Json,
+    /// Findings and their fixes, for code-scanning services and editors
+    Sarif,
+    /// One page to open in a browser
+    Html,
 }
 
 // In the methods, `file` is where the report goes, and `None` is standard output.
@@ -29,16 +32,16 @@ pub struct Output {
     /// Show how the versions' instructions differ
     #[arg(long)]
     pub diff: bool,
-    /// Exit with status 3 on these findings, or on any: redundant
+    /// Exit with status 3 on these findings, or with no list on any
     #[arg(long, value_name = "FINDINGS", num_args = 0..=1, require_equals = true)]
-    #[arg(value_delimiter = ',')]
-    deny: Option<Vec<Denial>>,
+    #[arg(value_delimiter = ',', value_parser = deny::names())]
+    deny: Option<Vec<String>>,
 }
 
 impl Output {
     /// Whether the report will show instructions, which the analysis must then keep.
-    pub fn needs_listings(&self, _file: Option<&Path>) -> bool {
-        self.diff
+    pub fn needs_listings(&self, file: Option<&Path>) -> bool {
+        self.diff || self.format_for(file) == Format::Html
     }
 
     /// Fails now, rather than after a long analysis, if `file` cannot be written.
@@ -50,10 +53,13 @@ impl Output {
     /// A file is written whole or not at all.
     pub fn write(&self, report: &Report, file: Option<&Path>) -> Result<()> {
         let format: Format = self.format_for(file);
+        let report: &Report = &report.concluded();
         let mut bytes: Vec<u8> = Vec::new();
         match format {
             Format::Text => bytes = text::render(report, self.diff).into_bytes(),
             Format::Json => json::write(&mut bytes, report)?,
+            Format::Sarif => sarif::write(&mut bytes, report)?,
+            Format::Html => html::write(&mut bytes, report)?,
         }
         let Some(file) = file else {
             return print(&bytes, format);
@@ -67,13 +73,21 @@ impl Output {
     /// The status to exit with. Says on standard error what `--deny` found.
     pub fn status(&self, report: &Report) -> ExitCode {
         let denied = self.deny.as_deref();
-        denied.map_or(ExitCode::SUCCESS, |denied| deny::status(report, denied))
+        denied.map_or(ExitCode::SUCCESS, |denied| {
+            deny::status(&report.concluded(), denied)
+        })
     }
 
     fn format_for(&self, file: Option<&Path>) -> Format {
         let name = file.and_then(Path::file_name).unwrap_or_default();
         let name: String = name.to_string_lossy().to_lowercase();
-        let endings = [(".json", Format::Json)];
+        let endings = [
+            (".sarif", Format::Sarif),
+            (".sarif.json", Format::Sarif),
+            (".json", Format::Json),
+            (".html", Format::Html),
+            (".htm", Format::Html),
+        ];
         let named = endings.iter().find(|(ending, _)| name.ends_with(ending));
         self.format
             .or(named.map(|&(_, format)| format))

@@ -54,17 +54,22 @@ impl Report {
                         ..Group::judged(&file_of(unit), group, verdicts)
                     }
                 });
+        // These are reported as groups, and GCC's resolvers are not the user's code.
+        let versions: FxHashSet<&str> = members.iter().flatten().copied().collect();
+        let is_versioning = |symbol: &str| {
+            symbol.ends_with(".resolver") || versions.contains(names::without_derivations(symbol))
+        };
         let mut report = Self {
             files: vec![file_of(unit)],
-            notes: Vec::new(),
-            unmatched_entries: None,
             functions: statistics(unit),
             groups: reported.collect(),
             copies: copies(unit, &lineage, &comparer, candidates),
             candidates: candidates
                 .iter()
+                .filter(|each| !is_versioning(&each.symbol))
                 .map(|each| Candidate::of(&file_of(unit), each))
                 .collect(),
+            ..Self::default()
         };
         report.warn_of_openmp_stubs();
         report

@@ -8,7 +8,7 @@ use super::page::Align::{Left, Right};
 use super::page::{BOLD, CYAN, Cell, DIM, GREEN, PLAIN, Page, count, place};
 use crate::report::model::{Candidate, Level};
 
-pub fn write(page: &mut Page, candidates: &[Candidate]) {
+pub fn write(page: &mut Page, candidates: &[Candidate], is_detailed: bool) {
     let (cloned, passed_over): (Vec<&Candidate>, Vec<&Candidate>) = candidates
         .iter()
         .partition(|candidate| candidate.is_cloned());
@@ -18,13 +18,16 @@ pub fn write(page: &mut Page, candidates: &[Candidate]) {
         let rows: Vec<[Cell; 5]> = candidate.levels.iter().map(row).collect();
         page.table(1, [Left, Left, Right, Right, Left], &rows);
     }
-    if !passed_over.is_empty() {
+    if passed_over.is_empty() {
+        return;
+    }
+    if is_detailed {
         page.heading(CYAN, "Not cloned", "");
         for candidate in &passed_over {
             why_not(page, candidate);
         }
-        count_by_reason(page, &passed_over);
     }
+    count_by_reason(page, &passed_over);
 }
 
 fn whereabouts(candidate: &Candidate) -> String {

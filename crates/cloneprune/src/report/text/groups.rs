@@ -12,7 +12,7 @@ use crate::report::names;
 /// A file and a symbol, since static functions of two files may share a symbol.
 type Key<'a> = (&'a str, &'a str);
 
-pub fn write(page: &mut Page, report: &Report, diff: bool) {
+pub fn write(page: &mut Page, report: &Report, diff: bool, is_detailed: bool) {
     let mut copies_of: FxHashMap<Key, &Copies> = FxHashMap::default();
     for copies in &report.copies {
         copies_of
@@ -33,7 +33,7 @@ pub fn write(page: &mut Page, report: &Report, diff: bool) {
     for copies in report
         .copies
         .iter()
-        .filter(|&copies| !listed.contains(&(copies as _)))
+        .filter(|&copies| is_detailed && !listed.contains(&(copies as _)))
     {
         page.heading(BOLD, "Function ", &copies.name);
         if let Some(location) = &copies.location {

@@ -1,5 +1,6 @@
-//! The report for people: statistics, groups, copies, candidates, and last the totals.
+//! The report for people: statistics, groups, copies, candidates, advice, and last the totals.
 
+pub mod advice;
 mod candidates;
 mod diff;
 mod gimple;
@@ -9,23 +10,35 @@ pub mod profile;
 
 use super::model::{Function, Report, Totals};
 use page::Align::{Left, Right};
-use page::{BOLD, Cell, DIM, PLAIN, Page, YELLOW, count};
+use page::{BOLD, Cell, DIM, PLAIN, Page, RED, YELLOW, count};
+
+/// Past this many files, the functions that have no versions would bury those that do.
+const MOST_DETAILED_FILES: usize = 4;
 
 /// The text holds ANSI styles, for the stream to keep or strip.
 pub fn render(report: &Report, diff: bool) -> String {
     let mut page = Page::default();
+    let is_detailed: bool = report.files.len() <= MOST_DETAILED_FILES;
     for functions in report
         .functions
         .chunk_by(|left, right| left.file == right.file)
+        .filter(|_| is_detailed)
     {
         statistics(&mut page, functions);
     }
-    groups::write(&mut page, report, diff);
-    candidates::write(&mut page, &report.candidates);
+    groups::write(&mut page, report, diff, is_detailed);
+    candidates::write(&mut page, &report.candidates, is_detailed);
     if let Some(entries @ [_, ..]) = report.unmatched_entries.as_deref() {
         page.heading(YELLOW, "Table entries that matched nothing", "");
         for entry in entries {
             page.line(1, &[(PLAIN, entry)]);
+        }
+    }
+    advice::write(&mut page, report);
+    for failure in &report.failures {
+        page.heading(RED, "Not analysed: ", &failure.file);
+        for line in failure.message.lines() {
+            page.line(1, &[(PLAIN, line)]);
         }
     }
     totals(&mut page, &report.totals());
@@ -90,6 +103,9 @@ fn totals(page: &mut Page, totals: &Totals) {
             amount(totals.clones, "clone"),
             count(totals.clone_bytes, "byte")
         ));
+    }
+    if totals.lints > 0 {
+        lines.push(amount(totals.lints, "lint"));
     }
     for line in &lines {
         page.line(1, &[(PLAIN, line)]);

@@ -48,6 +48,12 @@ impl Page {
         self.line(0, &[(style.bold(), label), (BOLD, rest)]);
     }
 
+    /// A paragraph that is styled already, and whose maker has made the user's text printable.
+    pub fn block(&mut self, block: &str) {
+        let gap: &str = if self.text.is_empty() { "" } else { "\n" };
+        let _ = writeln!(self.text, "{gap}{block}");
+    }
+
     /// Columns that are empty in every row are left out.
     pub fn table<const N: usize>(&mut self, depth: usize, aligns: [Align; N], rows: &[[Cell; N]]) {
         let widths: [usize; N] = std::array::from_fn(|column| {
@@ -85,19 +91,21 @@ impl Page {
     }
 }
 
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let mut printable = String::with_capacity(text.len());
     for character in text.chars() {
-        // Unicode's line separators and changes of direction are no safer than ASCII's controls.
-        if character.is_control()
-            || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        {
+        if is_unsafe(character) {
             printable.extend(character.escape_default());
         } else {
             printable.push(character);
         }
     }
     printable
+}
+
+/// Unicode's line separators and changes of direction are no safer than ASCII's controls.
+pub fn is_unsafe(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// "1 byte", "2 bytes".

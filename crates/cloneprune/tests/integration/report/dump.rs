@@ -20,6 +20,9 @@ fn it_holds_each_functions_gimple_once_and_then_the_report() {
     for toolchain in Toolchain::sample() {
         let report: String =
             check(&with_source("summary.c"), "", toolchain, "-O1 -g summary.c").succeeds();
+        // The dump has no advice.
+        let (verdicts, _) = report.split_once("\nnote[smallest-list]").unwrap();
+        let verdicts: &str = verdicts.split("\nwarning[").next().unwrap();
         for option in ["-fdump-tree-cloneprune", "-fdump-tree-all"] {
             let dir = with_source("summary.c");
             let mut command: Command = dir.cloneprune();
@@ -29,7 +32,10 @@ fn it_holds_each_functions_gimple_once_and_then_the_report() {
                 .words("-O1 -g -c summary.c")
                 .arg(option);
             let dump: String = dump_of(&dir, &mut command);
-            assert!(dump.ends_with(&report), "{toolchain:?} {option}\n{dump}");
+            assert!(
+                dump.contains(&format!("{verdicts}\nTotals\n")),
+                "{toolchain:?} {option}\n{dump}"
+            );
             assert_eq!(dump.matches("\nint plain (int a)\n").count(), 1);
             assert_holds(&dump, &["\nPRUNE: next\n", "visit (sum"]);
         }

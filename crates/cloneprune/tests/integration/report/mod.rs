@@ -1,9 +1,13 @@
 //! What `check` and the dump file say about real compilers' output.
 
+mod advice;
+mod browser;
+mod database;
 mod derived;
 mod dump;
 mod formats;
 mod gimple;
+mod output;
 
 use std::process::Command;
 

@@ -1,14 +1,19 @@
 //! `cloneprune check`: compiles into a scratch folder, and prints what the engine found.
 
+mod database;
+mod project;
+
 use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::num::NonZero;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{env, fs, io};
+use std::{env, fs, io, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use cloneprune_gcc::command_line::{Analysis, CommandLine, response_file};
 use cloneprune_gcc::protocol::Settings;
 use cloneprune_gcc::setup::Driver;
@@ -23,22 +28,42 @@ Examples:
   cloneprune check gcc -O2 -c sum.c
   cloneprune check --diff g++ -O2 -c image.cc
   cloneprune check --format json gcc -O2 -flto a.o b.o
-  cloneprune check --auto gcc -O2 -c filter.c";
+  cloneprune check --auto gcc -O2 -c filter.c
+  cloneprune check -p build --report versions.html
+  cloneprune check -p debug -p release --deny --report versions.sarif";
 
 /// Well under the least room that Linux gives to a program's arguments.
 const MOST_ARGUMENT_BYTES: usize = 64 << 10;
 
-/// Say which versions are redundant and why, without writing any file
+/// Say which versions are redundant and why, and what to change in the source
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// Check every command of this compile_commands.json, or of the one in this folder; may be repeated
+    #[arg(
+        short = 'p',
+        long = "database",
+        value_name = "PATH",
+        conflicts_with = "command"
+    )]
+    databases: Vec<PathBuf>,
+    /// How many commands to check at once [default: one for each processor]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// Print the findings for the `check -p` that started this one
+    #[arg(long, hide = true)]
+    for_merging: bool,
     /// Write the report to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
     /// The compiler and its arguments
-    #[arg(value_name = "COMPILER", required = true, trailing_var_arg = true)]
+    #[arg(
+        value_name = "COMPILER",
+        required_unless_present = "databases",
+        trailing_var_arg = true
+    )]
     command: Vec<OsString>,
     #[command(flatten)]
     options: Options,
@@ -47,36 +72,77 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let file: Option<&Path> = args.report.as_deref();
     args.output.prepare(file)?;
-    let (command, mut settings) = args.options.resolve(args.command)?;
-    let driver = Driver::of(&command)?;
-    let report = if let Some(why) = command.nothing_to_do() {
-        let mut report = Report::default();
-        report.notes.push(format!("Nothing to analyse: {why}."));
-        report
-    } else {
-        settings.listings = args.output.needs_listings(file);
+    let listings: bool = args.output.needs_listings(file);
+    let outcome = if args.databases.is_empty() {
+        let (command, mut settings) = args.options.resolve(args.command)?;
+        settings.listings |= listings;
         settings.dump = false;
-        match analyse(&command, &driver, settings)? {
-            Ok(report) => report,
-            Err(status) => return Ok(status),
-        }
+        analyse(&command, settings, args.for_merging)?
+    } else {
+        let mut settings: Settings = args.options.into_settings()?;
+        settings.listings = listings;
+        let jobs = args.jobs.or(thread::available_parallelism().ok());
+        let entries = database::read_all(&args.databases)?;
+        project::analyse(&entries, &settings, jobs.map_or(1, NonZero::get))?
     };
+    let report: Report = match outcome {
+        Ok(report) => report,
+        Err(status) => return Ok(status),
+    };
+    if args.for_merging {
+        io::stdout().write_all(&serde_json::to_vec(&report)?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     args.output.write(&report, file)?;
-    Ok(args.output.status(&report))
+    let status: ExitCode = args.output.status(&report);
+    if let Some(first) = report.failures.first() {
+        let (failed, first) = (report.failures.len(), first.file.escape_debug());
+        bail!(
+            "{failed} of the commands failed, first that for {first}; the report says why, and covers the rest"
+        );
+    }
+    Ok(status)
+}
+
+/// The signal that asks this process to end, which it does once its children have.
+struct Interruption(Arc<AtomicUsize>);
+
+impl Interruption {
+    fn watch() -> Result<Self> {
+        let signal = Arc::new(AtomicUsize::new(0));
+        for number in [SIGHUP, SIGINT, SIGTERM] {
+            signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
+        }
+        Ok(Self(signal))
+    }
+
+    fn signal(&self) -> Option<i32> {
+        Some(self.0.load(Ordering::Relaxed) as i32).filter(|&number| number != 0)
+    }
 }
 
 /// The report, or the status to exit with when the compiler has failed and said why.
 fn analyse(
     command: &CommandLine,
-    driver: &Driver,
     mut settings: Settings,
+    is_one_of_many: bool,
 ) -> Result<Result<Report, ExitCode>> {
+    let driver: &Driver = &Driver::of(command)?;
+    if let Some(why) = command.nothing_to_do() {
+        let mut report = Report::default();
+        let scope: &str = if is_one_of_many {
+            " in some commands"
+        } else {
+            ""
+        };
+        report
+            .notes
+            .push(format!("Nothing to analyse{scope}: {why}."));
+        return Ok(Ok(report));
+    }
     let plugin = super::require_plugin(command, driver)?;
     // On a signal, wait for the compiler and then remove the scratch folder.
-    let signal = Arc::new(AtomicUsize::new(0));
-    for number in [SIGHUP, SIGINT, SIGTERM] {
-        signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
-    }
+    let interruption = Interruption::watch()?;
     let scratch = scratch_folder()?;
     let reports = scratch.path().join("reports");
     fs::create_dir(&reports).with_context(|| format!("cannot create {}", reports.display()))?;
@@ -86,8 +152,10 @@ fn analyse(
     let analysis = Analysis::of(command, scratch.path());
     for words in &analysis.runs {
         let status = compile(driver, &flags, words, scratch.path())?;
-        let interrupted = Some(signal.load(Ordering::Relaxed) as i32).filter(|&number| number != 0);
-        let killed = interrupted.or(status.signal()).map(|number| 128 + number);
+        let killed = interruption
+            .signal()
+            .or(status.signal())
+            .map(|number| 128 + number);
         if let Some(code) = killed.or(status.code()).filter(|&code| code != 0) {
             return Ok(Err(ExitCode::from(code as u8)));
         }

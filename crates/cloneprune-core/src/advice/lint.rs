@@ -1,0 +1,265 @@
+//! Attributes that do not do what they seem to, and the cure for each.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{DEFAULT, Use, Version, targets};
+use crate::arch::Arch;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Lint {
+    AddsNothing,
+    SingleModel,
+    SplitTargets,
+    Unreachable,
+    FmaResults,
+    LostException,
+}
+
+impl Lint {
+    pub const ALL: [Self; 6] = [
+        Self::AddsNothing,
+        Self::SingleModel,
+        Self::SplitTargets,
+        Self::Unreachable,
+        Self::FmaResults,
+        Self::LostException,
+    ];
+
+    /// The stable name that programs read.
+    pub fn code(self) -> &'static str {
+        self.words().0
+    }
+
+    pub fn summary(self) -> &'static str {
+        self.words().1
+    }
+
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::AddsNothing => (
+                "adds-nothing",
+                "a target adds nothing to the command line's",
+            ),
+            Self::SingleModel => ("single-model", "a version is chosen on one CPU model only"),
+            Self::SplitTargets => (
+                "split-targets",
+                "a comma makes two versions, not one with both",
+            ),
+            Self::Unreachable => ("unreachable", "no CPU can reach a version"),
+            Self::FmaResults => ("fma-results", "results differ between CPUs through FMA"),
+            Self::LostException => ("lost-exception", "callers cannot catch an exception"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub lint: Lint,
+    pub message: String,
+    pub cure: Cure,
+    /// The places of the uses that it is about.
+    pub uses: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cure {
+    Drop(Vec<String>),
+    Replace(Vec<String>, String),
+    /// No target of `target_clones` has the wanted extensions.
+    WriteByHand(String),
+    ForbidContraction,
+    CatchInside,
+}
+
+/// Each target with the extension that shows a model to have it, from the best.
+const PORTABLE_TARGETS: [(&str, &str); 6] = [
+    ("arch=x86-64-v4", "avx512vl"),
+    ("arch=x86-64-v3", "avx2"),
+    ("avx", "avx"),
+    ("arch=x86-64-v2", "sse4.2"),
+    ("ssse3", "ssse3"),
+    ("sse3", "sse3"),
+];
+
+/// Each level with the extensions that it adds to the one before.
+const LEVELS: [(&str, &str); 3] = [
+    (
+        "arch=x86-64-v2",
+        "mmx sse sse2 sse3 ssse3 sse4.1 sse4.2 popcnt",
+    ),
+    ("arch=x86-64-v3", "avx avx2 bmi bmi2 f16c fma lzcnt movbe"),
+    (
+        "arch=x86-64-v4",
+        "avx512f avx512bw avx512cd avx512dq avx512vl",
+    ),
+];
+
+/// Whether a body with these callees rounds a product and a sum once, by GCC's choice or the source's.
+pub fn fuses<'a>(mut callees: impl Iterator<Item = &'a str>) -> bool {
+    callees.any(|callee| match callee.strip_prefix('.') {
+        Some(internal) => internal
+            .split('_')
+            .any(|word| ["FMA", "FMS", "FNMA", "FNMS", "FMADDSUB", "FMSUBADD"].contains(&word)),
+        None => ["fma", "fmaf"].contains(&callee.trim_start_matches("__builtin_")),
+    })
+}
+
+/// The findings on an attribute with these uses.
+pub fn lints(uses: &[&Use]) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = Vec::new();
+    let mut seen: Vec<&str> = Vec::new();
+    for version in uses.iter().flat_map(|each| each.others()) {
+        if !seen.contains(&version.target.as_str()) {
+            seen.push(&version.target);
+            findings.extend(of_target(uses, &version.target));
+        }
+    }
+    for (place, function) in uses.iter().enumerate() {
+        let splits = function
+            .list
+            .iter()
+            .filter_map(|string| split(function, string));
+        for (lint, message, cure) in splits.chain(fma(function)).chain(exception(function)) {
+            match findings
+                .iter_mut()
+                .find(|finding| finding.message == message)
+            {
+                Some(finding) => finding.uses.push(place),
+                None => findings.push(Finding {
+                    lint,
+                    message,
+                    cure,
+                    uses: vec![place],
+                }),
+            }
+        }
+    }
+    findings
+}
+
+/// A target is at fault only if it is so in every use.
+fn of_target(uses: &[&Use], target: &str) -> Option<Finding> {
+    let (places, versions): (Vec<usize>, Vec<(&Use, &Version)>) = (uses.iter().enumerate())
+        .filter_map(|(place, &function)| {
+            let version = function.others().find(|version| version.target == target)?;
+            Some((place, (function, version)))
+        })
+        .unzip();
+    let adds_nothing = |&(function, version): &(&Use, &Version)| {
+        !function.list.is_empty() && function.surely_passes(&function.default().isa, version)
+    };
+    let takers = versions
+        .iter()
+        .map(|(function, version)| function.taken_earlier(&function.known_of(version), version));
+    let takers: Option<Vec<&Version>> = takers.collect();
+    let (_, version) = versions.first()?;
+    let old: Vec<String> = vec![target.to_owned()];
+
+    let (lint, message, cure) = if versions.iter().all(adds_nothing) {
+        let message = format!("`{target}` adds nothing: the default version has it already");
+        (Lint::AddsNothing, message, Cure::Drop(old))
+    } else if let Some(takers) = takers {
+        let taker: &str = &takers[0].target;
+        let message = format!(
+            "no CPU runs the `{target}` version: `{taker}` is tried first, and takes them all"
+        );
+        (Lint::Unreachable, message, Cure::Drop(old))
+    } else {
+        let model: &str = version.model()?;
+        let message = if version.is_for_family() {
+            format!(
+                "`{target}` is chosen on Intel's Core family only, not on others that could run it"
+            )
+        } else {
+            format!("`{target}` is chosen on {model} only, not on later CPUs that could run it")
+        };
+        let mut portable = PORTABLE_TARGETS.iter();
+        let cure = match portable.find(|(_, mark)| version.features.iter().any(|has| has == mark)) {
+            Some((new, _)) => Cure::Replace(old, (*new).to_owned()),
+            None => Cure::Drop(old),
+        };
+        (Lint::SingleModel, message, cure)
+    };
+    Some(Finding {
+        lint,
+        message,
+        cure,
+        uses: places,
+    })
+}
+
+/// A string that holds the default, a model, or an extension and its successor, is meant as a list.
+fn split(function: &Use, string: &String) -> Option<(Lint, String, Cure)> {
+    let parts: Vec<&str> = targets(std::slice::from_ref(string)).collect();
+    let versions: Vec<&Version> = function
+        .others()
+        .filter(|version| parts.contains(&version.target.as_str()))
+        .collect();
+    let has_all = |version: &&Version| {
+        versions
+            .iter()
+            .all(|part| part.isa.is_subset_of(&version.isa))
+    };
+    if parts.contains(&DEFAULT)
+        || string.contains('=')
+        || versions.len() < 2
+        || versions.iter().any(has_all)
+    {
+        return None;
+    }
+    let level_of = |part: &&str| {
+        let mut levels = LEVELS.iter();
+        levels.position(|(_, added)| added.split(' ').any(|name| name == *part))
+    };
+    let joined: Option<String> = match function.arch {
+        Arch::Aarch64 => Some(parts.join("+")),
+        Arch::X86_64 => (parts.iter())
+            .try_fold(0, |highest, part| Some(level_of(part)?.max(highest)))
+            .map(|level| LEVELS[level].0.to_owned()),
+    };
+    let old: Vec<String> = parts.iter().map(|&part| part.to_owned()).collect();
+    let count: usize = parts.len();
+    Some((
+        Lint::SplitTargets,
+        format!(
+            "`\"{string}\"` makes {count} versions with one extension each, not one that has them together"
+        ),
+        joined.map_or_else(
+            || Cure::WriteByHand(string.clone()),
+            |new| Cure::Replace(old, new),
+        ),
+    ))
+}
+
+fn fma(function: &Use) -> Option<(Lint, String, Cure)> {
+    let default: &Version = function
+        .versions
+        .first()
+        .filter(|_| !function.list.is_empty())?;
+    let differing: Vec<String> = function
+        .others()
+        .filter(|version| version.fuses != default.fuses && version.class != default.class)
+        .filter(|version| {
+            function
+                .taken_earlier(&function.known_of(version), version)
+                .is_none()
+        })
+        .map(|version| format!("`{}`", version.target))
+        .collect();
+    let (fusing, other) = match (differing.join(", "), "the default".to_owned()) {
+        (versions, default_name) if default.fuses => (default_name, versions),
+        pair => pair,
+    };
+    let message = format!(
+        "results differ between CPUs: `a * b + c` is rounded once in {fusing} (FMA), and twice in {other}"
+    );
+    (!differing.is_empty()).then_some((Lint::FmaResults, message, Cure::ForbidContraction))
+}
+
+fn exception(function: &Use) -> Option<(Lint, String, Cure)> {
+    let message = "an exception that leaves this function can end the program: this GCC compiles its callers to expect none";
+    (function.loses_exceptions)
+        .then(|| (Lint::LostException, message.to_owned(), Cure::CatchInside))
+}
