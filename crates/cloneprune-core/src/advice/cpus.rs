@@ -53,6 +53,11 @@ impl Use {
             && version.isa.is_subset_of(known)
     }
 
+    /// Whether the version is made from the default's source, for nothing that the default lacks.
+    pub(super) fn adds_nothing(&self, version: &Version) -> bool {
+        !self.list.is_empty() && self.surely_passes(&self.default().isa, version)
+    }
+
     /// A version that takes every CPU with the `known` extensions before `version` is tried.
     pub(super) fn taken_earlier(&self, known: &IsaBits, version: &Version) -> Option<&Version> {
         self.others()

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DEFAULT, Use, Version, targets};
+use super::{DEFAULT, Use, Version, faults, targets};
 use crate::arch::Arch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -73,16 +73,6 @@ pub enum Cure {
     CatchInside,
 }
 
-/// Each target with the extension that shows a model to have it, from the best.
-const PORTABLE_TARGETS: [(&str, &str); 6] = [
-    ("arch=x86-64-v4", "avx512vl"),
-    ("arch=x86-64-v3", "avx2"),
-    ("avx", "avx"),
-    ("arch=x86-64-v2", "sse4.2"),
-    ("ssse3", "ssse3"),
-    ("sse3", "sse3"),
-];
-
 /// Each level with the extensions that it adds to the one before.
 const LEVELS: [(&str, &str); 3] = [
     (
@@ -108,14 +98,7 @@ pub fn fuses<'a>(mut callees: impl Iterator<Item = &'a str>) -> bool {
 
 /// The findings on an attribute with these uses.
 pub fn lints(uses: &[&Use]) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = Vec::new();
-    let mut seen: Vec<&str> = Vec::new();
-    for version in uses.iter().flat_map(|each| each.others()) {
-        if !seen.contains(&version.target.as_str()) {
-            seen.push(&version.target);
-            findings.extend(of_target(uses, &version.target));
-        }
-    }
+    let mut findings: Vec<Finding> = faults::findings(uses);
     for (place, function) in uses.iter().enumerate() {
         let splits = function
             .list
@@ -137,57 +120,6 @@ pub fn lints(uses: &[&Use]) -> Vec<Finding> {
         }
     }
     findings
-}
-
-/// A target is at fault only if it is so in every use.
-fn of_target(uses: &[&Use], target: &str) -> Option<Finding> {
-    let (places, versions): (Vec<usize>, Vec<(&Use, &Version)>) = (uses.iter().enumerate())
-        .filter_map(|(place, &function)| {
-            let version = function.others().find(|version| version.target == target)?;
-            Some((place, (function, version)))
-        })
-        .unzip();
-    let adds_nothing = |&(function, version): &(&Use, &Version)| {
-        !function.list.is_empty() && function.surely_passes(&function.default().isa, version)
-    };
-    let takers = versions
-        .iter()
-        .map(|(function, version)| function.taken_earlier(&function.known_of(version), version));
-    let takers: Option<Vec<&Version>> = takers.collect();
-    let (_, version) = versions.first()?;
-    let old: Vec<String> = vec![target.to_owned()];
-
-    let (lint, message, cure) = if versions.iter().all(adds_nothing) {
-        let message = format!("`{target}` adds nothing: the default version has it already");
-        (Lint::AddsNothing, message, Cure::Drop(old))
-    } else if let Some(takers) = takers {
-        let taker: &str = &takers[0].target;
-        let message = format!(
-            "no CPU runs the `{target}` version: `{taker}` is tried first, and takes them all"
-        );
-        (Lint::Unreachable, message, Cure::Drop(old))
-    } else {
-        let model: &str = version.model()?;
-        let message = if version.is_for_family() {
-            format!(
-                "`{target}` is chosen on Intel's Core family only, not on others that could run it"
-            )
-        } else {
-            format!("`{target}` is chosen on {model} only, not on later CPUs that could run it")
-        };
-        let mut portable = PORTABLE_TARGETS.iter();
-        let cure = match portable.find(|(_, mark)| version.features.iter().any(|has| has == mark)) {
-            Some((new, _)) => Cure::Replace(old, (*new).to_owned()),
-            None => Cure::Drop(old),
-        };
-        (Lint::SingleModel, message, cure)
-    };
-    Some(Finding {
-        lint,
-        message,
-        cure,
-        uses: places,
-    })
 }
 
 /// A string that holds the default, a model, or an extension and its successor, is meant as a list.

@@ -4,6 +4,7 @@
 //! ways. Every such compilation is a [`Use`], and advice is given only where it holds for all of them.
 
 mod cpus;
+mod faults;
 mod lint;
 mod smallest;
 #[cfg(test)]

@@ -87,6 +87,16 @@ fn falls(function: &Use, names: &[&str]) -> Vec<Fall> {
             .take_while(|name| **name != version.target)
             .count()
     };
+    // The default's source for the default's target is the default, whichever way GCC's ties fall.
+    let is_twin =
+        |version: &&Version| version.isa == function.default().isa && !version.target.contains('=');
+    let twins: BTreeSet<usize> = function
+        .versions
+        .iter()
+        .filter(is_twin)
+        .map(|each| each.class)
+        .collect();
+    let class = |version: &Version| Some(version.class).filter(|class| !twins.contains(class));
     let mut ordered: Vec<&Version> = function.others().collect();
     ordered.sort_by_key(|version| std::cmp::Reverse(version.rank));
 
@@ -102,7 +112,7 @@ fn falls(function: &Use, names: &[&str]) -> Vec<Fall> {
             if !version.excludes(later) && function.taken_earlier(&both, version).is_none() {
                 landings.push(Landing {
                     target: place(later),
-                    is_equivalent: later.class == version.class,
+                    is_equivalent: class(later) == class(version),
                     catches_all: function.surely_passes(&known, later),
                 });
             }
@@ -110,7 +120,7 @@ fn falls(function: &Use, names: &[&str]) -> Vec<Fall> {
         falls.push(Fall {
             from: place(version),
             landings,
-            default_is_equivalent: function.default().class == version.class,
+            default_is_equivalent: class(function.default()) == class(version),
         });
     }
     falls

@@ -82,6 +82,22 @@ fn a_target_stays_if_any_use_needs_it() {
 }
 
 #[test]
+fn a_target_that_adds_nothing_goes_even_if_gcc_compiled_it_differently() {
+    assert_eq!(
+        needless_targets(&[&function(&[("sse2", 1), ("sse4.2", 1)])]),
+        ["sse2", "sse4.2"]
+    );
+}
+
+#[test]
+fn targets_with_one_fault_share_a_cure() {
+    let found = lints(&[&function(&[("arch=haswell", 1), ("arch=skylake", 2)])]);
+    let old = vec!["arch=haswell".to_owned(), "arch=skylake".to_owned()];
+    let cures: Vec<Cure> = found.into_iter().map(|finding| finding.cure).collect();
+    assert_eq!(cures, [Cure::Replace(old, "arch=x86-64-v3".to_owned())]);
+}
+
+#[test]
 fn nothing_goes_where_the_order_or_a_version_is_unknown() {
     let mut tied = function(&[("aes", 0), ("avx2", 0)]);
     let mut incomplete = tied.clone();
@@ -126,7 +142,10 @@ proptest! {
         names in proptest::sample::subsequence(TARGETS.map(|(name, _)| name).to_vec(), 1..7),
         classes in proptest::collection::vec(proptest::array::uniform8(0..2usize), 1..3),
     ) {
-        let pairs = |classes: &[usize; 8]| names.iter().copied().zip(*classes).collect::<Vec<_>>();
+        let class = |name: &str, class: usize| if name == "sse2" { 0 } else { class };
+        let pairs = |classes: &[usize; 8]| -> Vec<(&str, usize)> {
+            names.iter().zip(classes).map(|(&name, &any)| (name, class(name, any))).collect()
+        };
         let uses: Vec<Use> = classes.iter().map(|classes| function(&pairs(classes))).collect();
         let before: Vec<Vec<usize>> = uses.iter().map(|each| outcomes(each, &[])).collect();
         let is_harmless = |dropped: &[String]| {

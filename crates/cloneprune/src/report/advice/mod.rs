@@ -19,8 +19,9 @@ impl Report {
             report.attributes.extend(smallest_list(&subject));
             report.lints.extend(lints(&subject));
         }
-        if !report.failures.is_empty() && !report.attributes.is_empty() {
-            let note = "The advice on attributes leaves out their uses in the units that failed.";
+        let is_partial: bool = !report.failures.is_empty() || uses.len() < report.groups.len();
+        if is_partial && !report.attributes.is_empty() {
+            let note = "The advice on attributes leaves out their uses in commands that failed, and in code that is generated at a link.";
             report.notes.push(note.to_owned());
         }
         report
