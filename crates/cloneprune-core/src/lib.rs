@@ -6,6 +6,7 @@ pub mod advice;
 pub mod arch;
 pub mod auto;
 pub mod candidate;
+pub mod cpu;
 pub mod dispatch;
 pub mod gimple;
 pub mod group;

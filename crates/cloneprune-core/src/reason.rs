@@ -37,6 +37,7 @@ reasons! {
     UsesExtension "uses-extension" "uses instructions that its target adds";
     OtherWork "other-work" "does other work";
     NotUnderstood "not-understood" "holds something that is not understood";
+    CannotTell "cannot-tell" "cannot be told without the compiler";
     NotRemovable "not-removable" "cannot be removed safely";
     TooLarge "too-large" "is past a size limit";
 

@@ -1,5 +1,7 @@
 //! An ELF file, indexed once so that every later question costs a hash lookup or a binary search.
 
+mod linked;
+
 use std::ops::Range;
 
 use cloneprune_core::arch::Arch;
@@ -16,6 +18,8 @@ pub enum ImageError {
     OtherArchitecture,
     #[error("a relocation names a symbol that the ELF file does not have")]
     DanglingRelocation,
+    #[error("the ELF file's sections overlap")]
+    Overlapping,
 }
 
 /// An index into the file's section headers.
@@ -53,6 +57,10 @@ pub struct Section<'data> {
     pub loaded: bool,
     pub writable: bool,
     pub executable: bool,
+    /// Whether each thread has a copy, so that its address means nothing.
+    pub per_thread: bool,
+    /// Whether its data opens with a compression header.
+    pub compressed: bool,
     /// The size of the entries that the linker may merge, or zero.
     pub merge_size: u64,
     /// Whether its entries are strings that end in a zero.
@@ -71,7 +79,7 @@ pub enum SymbolKind {
     Other,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Symbol<'data> {
     pub name: &'data [u8],
     /// `None` when it is undefined, common or absolute.
@@ -80,6 +88,8 @@ pub struct Symbol<'data> {
     pub kind: SymbolKind,
     pub local: bool,
     pub weak: bool,
+    /// Whether it is from the table that the loader reads.
+    pub dynamic: bool,
     /// `st_other`: the visibility, and AArch64's mark of a variant calling convention.
     pub other: u8,
 }
@@ -98,6 +108,10 @@ pub struct Relocation {
 pub struct Image<'data> {
     arch: Arch,
     linked: bool,
+    /// Whether it runs only at the addresses that it was linked for.
+    fixed: bool,
+    /// A linked file's loaded sections, by address.
+    by_address: Vec<(u64, SectionId)>,
     sections: Vec<Section<'data>>,
     symbols: Vec<Symbol<'data>>,
     by_name: FxHashMap<&'data [u8], SymbolId>,
@@ -129,37 +143,48 @@ impl<'data> Image<'data> {
                 loaded: has(elf::SHF_ALLOC),
                 writable: has(elf::SHF_WRITE),
                 executable: has(elf::SHF_EXECINSTR),
-                merge_size: u64::from(has(elf::SHF_MERGE)) * section.sh_entsize(Le),
+                per_thread: has(elf::SHF_TLS),
+                compressed: has(elf::SHF_COMPRESSED),
+                merge_size: u64::from(has(elf::SHF_MERGE) && !linked) * section.sh_entsize(Le),
                 strings: has(elf::SHF_STRINGS),
                 relocations: Vec::new(),
             });
         }
 
-        let table = headers.symbols(Le, data, elf::SHT_SYMTAB)?;
-        let mut symbols = Vec::with_capacity(table.len());
-        for (index, symbol) in table.enumerate() {
-            let place = table.symbol_section(Le, symbol, index)?.and_then(|index| {
-                let address = sections.get(index.0)?.address;
-                Some(Place {
-                    section: SectionId(index.0 as u32),
-                    offset: symbol.st_value(Le).wrapping_sub(address),
-                })
-            });
-            symbols.push(Symbol {
-                name: table.symbol_name(Le, symbol)?,
-                place,
-                size: symbol.st_size(Le),
-                kind: match symbol.st_type() {
-                    elf::STT_FUNC => SymbolKind::Function,
-                    elf::STT_GNU_IFUNC => SymbolKind::Ifunc,
-                    elf::STT_OBJECT => SymbolKind::Data,
-                    elf::STT_SECTION => SymbolKind::Section,
-                    _ => SymbolKind::Other,
-                },
-                local: symbol.is_local(),
-                weak: symbol.is_weak(),
-                other: symbol.st_other().0,
-            });
+        // Sections that share bytes would make the work grow faster than the file.
+        if sections.iter().map(|one| one.data.len()).sum::<usize>() > data.len() {
+            return Err(ImageError::Overlapping);
+        }
+
+        // The loader's symbols come first, so that its relocations find them by their own numbers.
+        let mut symbols = Vec::new();
+        for kind in &[elf::SHT_DYNSYM, elf::SHT_SYMTAB][usize::from(!linked)..] {
+            let table = headers.symbols(Le, data, *kind)?;
+            for (index, symbol) in table.enumerate() {
+                let place = table.symbol_section(Le, symbol, index)?.and_then(|index| {
+                    let address = sections.get(index.0)?.address;
+                    Some(Place {
+                        section: SectionId(index.0 as u32),
+                        offset: symbol.st_value(Le).wrapping_sub(address),
+                    })
+                });
+                symbols.push(Symbol {
+                    name: table.symbol_name(Le, symbol)?,
+                    place,
+                    size: symbol.st_size(Le),
+                    kind: match symbol.st_type() {
+                        elf::STT_FUNC => SymbolKind::Function,
+                        elf::STT_GNU_IFUNC => SymbolKind::Ifunc,
+                        elf::STT_OBJECT => SymbolKind::Data,
+                        elf::STT_SECTION => SymbolKind::Section,
+                        _ => SymbolKind::Other,
+                    },
+                    local: symbol.is_local(),
+                    weak: symbol.is_weak(),
+                    dynamic: *kind == elf::SHT_DYNSYM,
+                    other: symbol.st_other().0,
+                });
+            }
         }
 
         for section in headers.iter().filter(|_| !linked) {
@@ -183,46 +208,46 @@ impl<'data> Image<'data> {
             }
             patched.relocations.sort_by_key(|entry| entry.offset);
         }
-        Ok(Self::index(arch, linked, sections, symbols))
+        let mut image = Self {
+            arch,
+            linked,
+            fixed: header.e_type(Le) == elf::ET_EXEC,
+            by_address: Vec::new(),
+            sections,
+            symbols,
+            by_name: FxHashMap::default(),
+            by_place: Vec::new(),
+            sized: Vec::new(),
+        };
+        if linked {
+            image.load(&headers, data)?;
+        }
+        image.index();
+        Ok(image)
     }
 
-    fn index(
-        arch: Arch,
-        linked: bool,
-        sections: Vec<Section<'data>>,
-        symbols: Vec<Symbol<'data>>,
-    ) -> Self {
-        let mut by_name = FxHashMap::default();
-        let mut by_place = Vec::new();
-        for (id, symbol) in (0..).map(SymbolId).zip(&symbols) {
+    fn index(&mut self) {
+        self.by_place.clear();
+        for (id, symbol) in (0..).map(SymbolId).zip(&self.symbols) {
             if symbol.kind == SymbolKind::Section {
                 continue;
             }
             // A file symbol may have a function's name.
             if symbol.place.is_some() || !symbol.local {
-                by_name.insert(symbol.name, id);
+                self.by_name.insert(symbol.name, id);
             }
-            by_place.extend(symbol.place.map(|place| (place, id)));
+            self.by_place.extend(symbol.place.map(|place| (place, id)));
         }
-        by_place.sort_unstable();
-        let mut sized = by_place.clone();
-        sized.retain(|(_, id)| symbols[id.0 as usize].size > 0);
-        Self {
-            arch,
-            linked,
-            sections,
-            symbols,
-            by_name,
-            by_place,
-            sized,
-        }
+        self.by_place.sort_unstable();
+        self.sized = self.by_place.clone();
+        self.sized.retain(|(_, id)| self.symbols[id.0 as usize].size > 0);
     }
 
     pub fn arch(&self) -> Arch {
         self.arch
     }
 
-    /// Whether it is an executable or a shared library. Only an object's relocations are read.
+    /// Whether it is an executable or a shared library, whose relocations are then the loader's.
     pub fn is_linked(&self) -> bool {
         self.linked
     }
@@ -302,6 +327,9 @@ impl<'data> Image<'data> {
     /// Symbol plus addend, if the file defines the symbol. For a field that x86-64 reads relative to the
     /// next instruction, add the distance from the field to that instruction.
     pub fn target_of(&self, relocation: &Relocation) -> Option<Place> {
+        if self.linked && relocation.symbol == SymbolId(0) {
+            return self.holds_address(relocation).then(|| self.place_at(relocation.addend as u64));
+        }
         let symbol = self.symbol(relocation.symbol);
         Some(symbol.place?.plus(relocation.addend))
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use cloneprune_core::arch::Arch;
-use object::elf;
+use object::{LittleEndian, elf};
 
 use crate::image::{Image, Place, SectionId};
 
@@ -15,6 +15,14 @@ pub(crate) struct Layout<'a> {
     loaded: Vec<(u64, SectionId)>,
     /// Each undefined symbol has an address of its own from here on.
     end: u64,
+}
+
+/// The contents of a section that is compressed with zlib.
+fn inflate(data: &[u8]) -> Option<Vec<u8>> {
+    const LARGEST: usize = 256 << 20;
+    let (header, stream) = object::pod::from_bytes::<elf::CompressionHeader64<LittleEndian>>(data).ok()?;
+    (header.ch_type.get(LittleEndian) == elf::ELFCOMPRESS_ZLIB)
+        .then(|| miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(stream, LARGEST).ok())?
 }
 
 impl<'a> Layout<'a> {
@@ -47,6 +55,9 @@ impl<'a> Layout<'a> {
     }
 
     pub fn place(&self, address: u64) -> Option<Place> {
+        if self.image.is_linked() {
+            return Some(self.image.place_at(address));
+        }
         let after = self.loaded.partition_point(|(start, _)| *start <= address);
         let &(start, section) = self.loaded[..after].last()?;
         Some(Place {
@@ -65,8 +76,11 @@ impl<'a> Layout<'a> {
     /// A data section with its fields filled in. `None` if it has a kind of relocation that tables do not use.
     pub fn relocated(&self, id: SectionId) -> Option<Cow<'a, [u8]>> {
         let section = self.image.section(id);
-        let mut data = Cow::Borrowed(section.data);
-        for relocation in &section.relocations {
+        let mut data = match section.compressed {
+            true => Cow::Owned(inflate(section.data)?),
+            false => Cow::Borrowed(section.data),
+        };
+        for relocation in section.relocations.iter().filter(|_| !self.image.is_linked()) {
             let (size, relative) = match (self.image.arch(), relocation.kind) {
                 (Arch::X86_64, elf::R_X86_64_64) | (Arch::Aarch64, elf::R_AARCH64_ABS64) => {
                     (8, false)

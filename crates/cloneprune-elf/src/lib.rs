@@ -1,5 +1,8 @@
 //! Reads ELF files, and turns their functions and resolvers into the core's forms.
 
+pub mod audit;
+pub mod container;
+pub mod debug_file;
 mod decode;
 pub mod facts;
 pub mod image;

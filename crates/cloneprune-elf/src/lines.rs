@@ -1,5 +1,7 @@
 //! Source lines from a file's DWARF line tables.
 
+use std::sync::OnceLock;
+
 use cloneprune_core::source::SourceLine;
 use gimli::{AttributeValue, DebugLine, DebugLineOffset, DebugLineStr, EndianSlice, LittleEndian};
 
@@ -7,8 +9,25 @@ use crate::layout::Layout;
 
 type Slice<'a> = EndianSlice<'a, LittleEndian>;
 
+/// Reads the tables when the first line is asked for.
+pub(crate) struct LazyLines<'a> {
+    layout: &'a Layout<'a>,
+    lines: OnceLock<Lines>,
+}
+
+impl<'a> LazyLines<'a> {
+    pub fn new(layout: &'a Layout<'a>) -> Self {
+        Self { layout, lines: OnceLock::new() }
+    }
+
+    /// The line of an address in the function that starts at `function`.
+    pub fn find(&self, function: u64, address: u64) -> Option<SourceLine> {
+        self.lines.get_or_init(|| Lines::read(self.layout)).find(function, address)
+    }
+}
+
 #[derive(Default)]
-pub(crate) struct Lines {
+struct Lines {
     files: Vec<String>,
     /// By address. A row without a line ends a sequence.
     rows: Vec<Row>,

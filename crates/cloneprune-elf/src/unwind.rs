@@ -21,6 +21,8 @@ pub(crate) struct Frame {
     pub personality: String,
     /// Each with the address from which it holds.
     pub operations: Vec<(u64, String)>,
+    /// Whether a frame is in place at its first instruction, as in a cold part and never at an entry.
+    pub starts_framed: bool,
     /// By address. `None` without an exception table; with one, a throw from anywhere else ends the program.
     pub call_sites: Option<Vec<CallSite>>,
 }
@@ -35,8 +37,8 @@ pub(crate) struct CallSite {
 pub(crate) struct Unwinding<'a> {
     data: Cow<'a, [u8]>,
     bases: BaseAddresses,
-    /// From a part's address to its entry's offset. `None` if the section cannot be read.
-    entries: Option<FxHashMap<u64, usize>>,
+    /// From a part's address to its entry's offset and its size. `None` if the section cannot be read.
+    entries: Option<FxHashMap<u64, (usize, u64)>>,
     /// By section, for those that hold exception tables.
     relocated: Vec<OnceCell<Option<Cow<'a, [u8]>>>>,
 }
@@ -68,7 +70,7 @@ impl<'a> Unwinding<'a> {
         &mut self,
         layout: &Layout<'a>,
         section: SectionId,
-    ) -> Result<FxHashMap<u64, usize>, Unreadable> {
+    ) -> Result<FxHashMap<u64, (usize, u64)>, Unreadable> {
         self.data = layout.relocated(section).ok_or(Unreadable)?;
         self.bases = BaseAddresses::default()
             .set_eh_frame(layout.address(crate::Place { section, offset: 0 }));
@@ -78,10 +80,16 @@ impl<'a> Unwinding<'a> {
         while let Some(entry) = entries.next()? {
             if let CieOrFde::Fde(partial) = entry {
                 let entry = partial.parse(EhFrame::cie_from_offset)?;
-                by_address.insert(entry.initial_address(), entry.offset());
+                by_address.insert(entry.initial_address(), (entry.offset(), entry.len()));
             }
         }
         Ok(by_address)
+    }
+
+    /// The address and size of each part that has unwind data, in no order.
+    pub fn parts(&self) -> Result<impl Iterator<Item = (u64, u64)>, Unreadable> {
+        let entries = self.entries.as_ref().ok_or(Unreadable)?;
+        Ok(entries.iter().map(|(address, (_, size))| (*address, *size)))
     }
 
     fn section(&self) -> EhFrame<Slice<'_>> {
@@ -92,7 +100,7 @@ impl<'a> Unwinding<'a> {
     }
 
     pub fn frame(&self, layout: &Layout<'a>, start: u64) -> Result<Option<Frame>, Unreadable> {
-        let Some(&offset) = self.entries.as_ref().ok_or(Unreadable)?.get(&start) else {
+        let Some(&(offset, _)) = self.entries.as_ref().ok_or(Unreadable)?.get(&start) else {
             return Ok(None);
         };
         let section = self.section();
@@ -104,10 +112,11 @@ impl<'a> Unwinding<'a> {
         let common = entry.cie();
         let mut operations = Vec::new();
         let mut address = start;
-        for mut stream in [
+        let mut starts_framed = false;
+        for (is_own, mut stream) in [false, true].into_iter().zip([
             common.instructions(&section, &self.bases),
             entry.instructions(&section, &self.bases),
-        ] {
+        ]) {
             while let Some(operation) = stream.next()? {
                 let text = match operation {
                     CallFrameInstruction::Nop => continue,
@@ -134,6 +143,7 @@ impl<'a> Unwinding<'a> {
                     }
                     plain => format!("{plain:?}"),
                 };
+                starts_framed |= is_own && address == start;
                 operations.push((address, text));
             }
         }
@@ -158,6 +168,7 @@ impl<'a> Unwinding<'a> {
         Ok(Some(Frame {
             personality,
             operations,
+            starts_framed,
             call_sites,
         }))
     }

@@ -59,6 +59,8 @@ pub trait Program {
     fn work(&self, function: FunctionId, body: &Body) -> Option<Work>;
     /// Why a version of this group must stay, whatever it equals.
     fn pinned(&self, function: FunctionId, group: &Group) -> Option<String>;
+    /// Whether the compiler has told what the code does not show, such as which registers hold arguments.
+    fn has_facts(&self) -> bool;
     /// The functions that call it by name, itself aside.
     fn callers(&self, function: FunctionId) -> Vec<FunctionId>;
     fn promise(&self, function: FunctionId) -> Promise;
@@ -265,10 +267,9 @@ impl Judge<'_> {
 
     fn keeps_promise(&self, survivor: Candidate, version: Candidate, proof: ProvenEqual) -> bool {
         proof.is_identical()
-            || self
-                .program
-                .promise(survivor.function)
-                .keeps(&self.program.promise(version.function))
+            || (self.program.has_facts()
+                && (self.program.promise(survivor.function))
+                    .keeps(&self.program.promise(version.function)))
     }
 }
 

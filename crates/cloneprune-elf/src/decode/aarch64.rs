@@ -11,6 +11,7 @@ use super::{Decoded, Kind, Native, Pointer};
 use crate::image::{Image, Place, Relocation};
 
 const NOP: u32 = 0xd503_201f;
+pub(crate) const UNKNOWN_EXTENSION: &str = "an unknown extension";
 
 pub(crate) fn bits(word: u32, low: u32, count: u32) -> u32 {
     word >> low & ((1 << count) - 1)
@@ -48,6 +49,65 @@ fn relative(word: u32) -> Option<(Kind, u32, i64)> {
     }
 }
 
+pub(crate) fn is_adrp(word: u32) -> bool {
+    word & 0x9f00_0000 == 0x9000_0000
+}
+
+/// The page that a linked file's `adrp` forms. At the end of a page the linker may have made it an `adr`,
+/// for an erratum of the Cortex-A53.
+pub(crate) fn page(word: u32, address: u64) -> Option<u64> {
+    let (.., distance) = relative(word).filter(|_| word & 0x1f00_0000 == 0x1000_0000)?;
+    if is_adrp(word) {
+        return Some((address & !0xfff).wrapping_add_signed(distance << 12));
+    }
+    Some(address.wrapping_add_signed(distance)).filter(|target| target & 0xfff == 0 && address & 0xfff >= 0xff8)
+}
+
+/// Pairs a linked file's `adrp`s with the instructions that complete them. It reads straight through the
+/// code, so it can miss a pair or invent one: it serves to find things, never to compare them.
+#[derive(Default)]
+pub(crate) struct Pages([Option<Place>; 32]);
+
+impl Pages {
+    /// What the next instruction refers to. A page alone is nothing.
+    pub fn pointers(&mut self, image: &Image, decoded: &Decoded) -> [Option<Pointer>; 2] {
+        let (Native::Aarch64(word), true) = (decoded.native, image.is_linked()) else {
+            return decoded.pointers;
+        };
+        let [to, from] = [0, 5].map(|field| bits(word, field, 5) as usize);
+        let is_page = |pointer: &Pointer| pointer.relocation == elf::R_AARCH64_ADR_PREL_PG_HI21;
+        if let Some(page) = decoded.pointers[0].filter(is_page) {
+            self.0[to] = page.place;
+            return [None; 2];
+        }
+        let completed = self.0[from].and_then(|page| {
+            let at = |scale: u32| image.settled(page.plus((bits(word, 10, 12) << scale).into()));
+            match word {
+                _ if word & 0xffc0_0000 == 0x9100_0000 => Some(Pointer::resolved(at(0))),
+                _ if word & 0x3f80_0000 == 0x3d80_0000 => Some(Pointer::resolved(at(4))),
+                _ if word & 0x3b00_0000 == 0x3900_0000 => Some(Pointer::loaded(image, at(word >> 30))),
+                _ => None,
+            }
+        });
+        let computes = word & 0x1c00_0000 == 0x1000_0000 || word & 0x0e00_0000 == 0x0a00_0000;
+        let loads = word & 0x0e40_0000 == 0x0840_0000;
+        if computes || loads {
+            self.0[to] = None;
+        }
+        [completed.or(decoded.pointers[0]), None]
+    }
+}
+
+/// Makes an `adrp`, or the `add` that completes it, refer to the whole address.
+pub(crate) fn point_at(decoded: &mut Decoded, place: Place) {
+    let mut relocation = elf::R_AARCH64_ADR_PREL_PG_HI21;
+    if !is_adrp(decoded.encoding as u32) {
+        decoded.encoding &= !(0xfff << 10);
+        relocation = elf::R_AARCH64_ADD_ABS_LO12_NC;
+    }
+    decoded.pointers[0] = Some(Pointer { relocation, ..Pointer::resolved(place) });
+}
+
 fn kind(word: u32) -> Kind {
     if word & 0xfe00_0000 != 0xd600_0000 {
         return if word == NOP { Kind::Nop } else { Kind::Plain };
@@ -82,11 +142,19 @@ pub(super) fn instructions<'a>(
             decoded.kind = kind;
             decoded.direct = kind != Kind::Plain;
             decoded.encoding = (word & !field).into();
-            decoded.pointers[0] = Some(Pointer::resolved(place.plus(distance)));
+            decoded.pointers[0] = Some(Pointer::resolved(image.settled(place.plus(distance))));
         }
-        let is_adrp = word & 0x9f00_0000 == 0x9000_0000;
         match take_relocations(decoded.end()) {
-            [] if !is_adrp => {}
+            [] if image.is_linked() => {
+                if let Some(page) = page(word, image.address_of(place)) {
+                    decoded.encoding |= 1 << 31;
+                    decoded.pointers[0] = Some(Pointer {
+                        relocation: elf::R_AARCH64_ADR_PREL_PG_HI21,
+                        ..Pointer::resolved(image.place_at(page))
+                    });
+                }
+            }
+            [] if !is_adrp(word) => {}
             [relocation] => {
                 let through_slot = matches!(
                     relocation.kind,
@@ -113,7 +181,7 @@ pub(super) fn extension(word: u32) -> Option<&'static str> {
             .collect()
     });
     match disarm64::decoder::decode(word).map(|opcode| opcode.definition().feature_set) {
-        None => Some("an unknown extension"),
+        None => Some(UNKNOWN_EXTENSION),
         Some(InsnFeatureSet::V8 | InsnFeatureSet::FP | InsnFeatureSet::SIMD) => None,
         Some(feature) => Some(&NAMES[feature as usize]),
     }

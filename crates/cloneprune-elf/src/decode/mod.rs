@@ -35,13 +35,26 @@ pub(crate) struct Pointer {
 }
 
 impl Pointer {
-    fn resolved(place: Place) -> Self {
+    pub fn resolved(place: Place) -> Self {
         Self {
             relocation: RelocationType(0),
             symbol: None,
             addend: 0,
             place: Some(place),
             through_slot: false,
+        }
+    }
+
+    /// For a field of a linked file that reads from `place`: a slot of the GOT stands for what it holds.
+    pub fn loaded(image: &Image, place: Place) -> Self {
+        let Some(slot) = image.slot(place) else {
+            return Self::resolved(place);
+        };
+        Self {
+            relocation: object::elf::R_X86_64_GOTPCREL,
+            symbol: Some(slot.symbol).filter(|symbol| symbol.0 != 0),
+            through_slot: true,
+            ..Self::relocated(image, &slot, 0)
         }
     }
 
@@ -132,6 +145,17 @@ pub(crate) fn instructions<'a>(
         Arch::X86_64 => Box::new(x86::instructions(image, start, bytes, take_relocations)),
         Arch::Aarch64 => Box::new(aarch64::instructions(image, start, bytes, take_relocations)),
     }
+}
+
+/// The symbol that the PLT entry at a place jumps to.
+pub(crate) fn imported_at(image: &Image, place: Place) -> Option<SymbolId> {
+    const LONGEST_ENTRY: u64 = 16;
+    if !image.is_plt(place.section) {
+        return None;
+    }
+    let mut pages = aarch64::Pages::default();
+    let mut entry = instructions(image, place, LONGEST_ENTRY);
+    entry.find_map(|decoded| pages.pointers(image, &decoded)[0])?.symbol
 }
 
 pub(crate) fn instruction_at(image: &Image, place: Place) -> Option<Decoded> {

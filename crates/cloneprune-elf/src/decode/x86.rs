@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use iced_x86::{
     CpuidFeature, Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Instruction,
-    Mnemonic, OpKind,
+    Mnemonic, OpKind, Register,
 };
 use object::elf;
 
@@ -39,6 +39,9 @@ pub(super) fn instructions<'a>(
         let relocations = take_relocations(decoded.end());
         if decoded.direct || instruction.is_ip_rel_memory_operand() || !relocations.is_empty() {
             resolve(image, &decoder, &instruction, relocations, &mut decoded);
+        }
+        if image.is_fixed() {
+            resolve_absolute(image, &decoder, instruction, &mut decoded);
         }
         Some(decoded)
     })
@@ -105,10 +108,14 @@ fn resolve(
         } else {
             instruction.ip_rel_memory_address()
         };
-        decoded.pointers[0] = Some(Pointer::resolved(Place {
+        let place = image.settled(Place {
             offset,
             ..decoded.place
-        }));
+        });
+        decoded.pointers[0] = Some(match decoded.direct || instruction.mnemonic() == Mnemonic::Lea {
+            true => Pointer::resolved(place),
+            false => Pointer::loaded(image, place),
+        });
     }
     decoded.encoding &= !(((1 << (8 * address_size)) - 1) << (8 * address_field));
     if instruction.is_jcc_short_or_near() || instruction.is_jmp_short_or_near() {
@@ -124,6 +131,31 @@ fn resolve(
         decoded.direct = true;
         if decoded.kind == Kind::IndirectJump {
             decoded.kind = Kind::Jump;
+        }
+    }
+}
+
+/// Takes for addresses the numbers that a program with fixed addresses indexes from or moves. One that is
+/// taken wrongly still equals only itself.
+fn resolve_absolute(image: &Image, decoder: &Decoder, mut instruction: Instruction, decoded: &mut Decoded) {
+    let indexes = instruction.memory_base() == Register::None && instruction.memory_index() != Register::None;
+    let moves = instruction.mnemonic() == Mnemonic::Mov
+        && matches!(instruction.op1_kind(), OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64);
+    if !indexes && !moves {
+        return;
+    }
+    let fields = decoder.get_constant_offsets(&instruction);
+    let (slot, number, field, size) = match indexes {
+        true => (0, instruction.memory_displacement64(), fields.displacement_offset(), fields.displacement_size()),
+        false => (1, instruction.immediate(1), fields.immediate_offset(), fields.immediate_size()),
+    };
+    let place = image.place_at(number);
+    if image.section(place.section).loaded && image.bytes(place, 1).is_some() {
+        decoded.pointers[slot] = Some(Pointer::resolved(place));
+        decoded.encoding &= !(((1 << (8 * size)) - 1) << (8 * field));
+        if indexes {
+            instruction.set_memory_displacement64(0);
+            decoded.native = Native::X86(instruction);
         }
     }
 }

@@ -22,7 +22,7 @@ fn not_understood(detail: impl Into<String>) -> Refusal {
 }
 
 /// Whether it is the `adr` of the place just after a `br`, from which AArch64's jump tables count.
-pub(super) fn is_table_base(image: &Image, decoded: &Decoded) -> bool {
+pub(crate) fn is_table_base(image: &Image, decoded: &Decoded) -> bool {
     let is_adr =
         matches!(decoded.native, Native::Aarch64(word) if word & 0x9f00_0000 == 0x1000_0000);
     let before = decoded.pointers[0]
@@ -45,7 +45,14 @@ pub(super) fn read(object: &Object, id: FunctionId) -> Result<Body, Refusal> {
     }
     let mut parts = Vec::new();
     for part in &function.parts {
-        let decoded: Vec<_> = decode::instructions(object.image, part.start, part.size).collect();
+        let mut decoded: Vec<_> = decode::instructions(object.image, part.start, part.size).collect();
+        if let Some(recovered) = function.recovered.as_ref().filter(|found| !found.table_fields.is_empty()) {
+            for one in &mut decoded {
+                if let Some(table) = recovered.table_fields.get(&one.place) {
+                    decode::aarch64::point_at(one, *table);
+                }
+            }
+        }
         if decoded.last().map(Decoded::end) != Some(part.end())
             || decoded.iter().any(|one| one.kind == Kind::Invalid)
         {
@@ -95,6 +102,9 @@ fn jump_tables(
     image: &Image,
     function: &Function,
 ) -> Result<FxHashMap<Place, Vec<Place>>, Refusal> {
+    if let Some(recovered) = &function.recovered {
+        return Ok(recovered.tables.clone());
+    }
     let place = |label: &String| {
         image
             .place_named(label)

@@ -11,7 +11,7 @@ use crate::facts::{Facts, FunctionFacts};
 use crate::image::{Image, Place, Symbol, SymbolKind};
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Part {
+pub(crate) struct Part {
     pub start: Place,
     pub size: u64,
 }
@@ -26,11 +26,24 @@ impl Part {
     }
 }
 
-pub(super) struct Function<'a> {
+/// What was read from a function's code, in place of a compiler's facts.
+#[derive(Debug, Default)]
+pub(crate) struct Recovered {
+    /// The name by which groups refer to it.
+    pub label: String,
+    /// From each jump table's place to its targets.
+    pub tables: FxHashMap<Place, Vec<Place>>,
+    /// From each AArch64 instruction that forms part of a table's address, to that table.
+    pub table_fields: FxHashMap<Place, Place>,
+    pub pinned: Option<String>,
+}
+
+pub(crate) struct Function<'a> {
     pub name: &'a str,
     /// The one that holds its entry, then any cold one.
     pub parts: Vec<Part>,
     pub facts: Option<&'a FunctionFacts>,
+    pub recovered: Option<Box<Recovered>>,
     pub family: Option<usize>,
     /// Whether it has AArch64's mark of a calling convention other than the usual.
     pub variant_convention: bool,
@@ -42,9 +55,10 @@ pub(super) struct Functions<'a> {
     all: Vec<Function<'a>>,
     /// Every part, in order.
     parts: Vec<(Part, FunctionId)>,
+    by_label: FxHashMap<String, FunctionId>,
 }
 
-const STO_AARCH64_VARIANT_PCS: u8 = 0x80;
+pub(crate) const STO_AARCH64_VARIANT_PCS: u8 = 0x80;
 
 fn name_of<'a>(symbol: &Symbol<'a>) -> &'a str {
     str::from_utf8(symbol.name).unwrap_or_default()
@@ -86,6 +100,7 @@ impl<'a> Functions<'a> {
             facts,
             all: Vec::new(),
             parts: Vec::new(),
+            by_label: FxHashMap::default(),
         };
         let mut by_start: FxHashMap<Place, FunctionId> = FxHashMap::default();
         for (symbol, part) in symbols {
@@ -100,6 +115,7 @@ impl<'a> Functions<'a> {
                     name: name_of(symbol),
                     parts: Vec::new(),
                     facts,
+                    recovered: None,
                     // Even numbers are the facts' families, odd ones the groups'.
                     family: facts
                         .and_then(|facts| facts.family)
@@ -126,6 +142,17 @@ impl<'a> Functions<'a> {
         functions
     }
 
+    /// For functions that were found by other means than their symbols.
+    pub fn recovered(image: &'a Image<'a>, all: Vec<Function<'a>>, facts: &'a Facts) -> Self {
+        let (mut parts, mut by_label) = (Vec::new(), FxHashMap::default());
+        for (id, function) in (0..).map(FunctionId).zip(&all) {
+            parts.extend(function.parts.iter().map(|part| (*part, id)));
+            by_label.extend(function.recovered.as_ref().map(|found| (found.label.clone(), id)));
+        }
+        parts.sort_unstable_by_key(|(part, _)| part.start);
+        Self { image, facts, all, parts, by_label }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (FunctionId, &Function<'a>)> {
         (0..).map(FunctionId).zip(&self.all)
     }
@@ -135,7 +162,8 @@ impl<'a> Functions<'a> {
     }
 
     pub fn named(&self, name: &str) -> Option<FunctionId> {
-        self.entered_at(self.image.place_named(name)?)
+        let labelled = self.by_label.get(name).copied();
+        labelled.or_else(|| self.entered_at(self.image.place_named(name)?))
     }
 
     pub fn holding(&self, place: Place) -> Option<FunctionId> {

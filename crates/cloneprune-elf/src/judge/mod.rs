@@ -5,7 +5,7 @@ mod functions;
 mod references;
 mod uses;
 
-use std::cell::OnceCell;
+use std::sync::LazyLock;
 
 use cloneprune_core::group::{Group, Verdict};
 use cloneprune_core::machine::{Body, Flow, FunctionId, Target, Work};
@@ -16,10 +16,13 @@ use rustc_hash::FxHashMap;
 use crate::decode::{self, Decoded};
 use crate::layout::Layout;
 use crate::lift::{self, Site};
-use crate::lines::Lines;
+use crate::lines::LazyLines;
 use crate::unwind::Unwinding;
 use crate::{Facts, Image};
+pub(crate) use body::is_table_base;
 use functions::Functions;
+pub(crate) use functions::{Function, Part, Recovered, STO_AARCH64_VARIANT_PCS};
+pub(crate) use uses::{Mention, describes_code};
 use references::Tokens;
 use uses::Uses;
 
@@ -43,16 +46,18 @@ pub struct Judgement {
 /// A version that the object does not define is kept, as not understood.
 pub fn judge(image: &Image, groups: &[Group], facts: &Facts, options: JudgeOptions) -> Judgement {
     let layout = Layout::new(image);
+    let lines = LazyLines::new(&layout);
     let functions = Functions::new(image, groups, facts);
     let object = Object {
         image,
         facts,
         uses: Uses::scan(image, &functions),
-        unwinding: Unwinding::new(image, &layout),
+        unwinding: &Unwinding::new(image, &layout),
         tokens: Tokens::new(image, facts),
-        lines: options.lines.then(OnceCell::new),
-        layout,
+        lines: options.lines.then_some(&lines),
+        layout: &layout,
         functions,
+        compiled: true,
     };
     Judgement {
         verdicts: verdict::decide(&object, groups, options.listings),
@@ -60,15 +65,50 @@ pub fn judge(image: &Image, groups: &[Group], facts: &Facts, options: JudgeOptio
     }
 }
 
+/// A file, and the readers of its tables.
+#[derive(Clone, Copy)]
+pub(crate) struct File<'a> {
+    pub image: &'a Image<'a>,
+    pub layout: &'a Layout<'a>,
+    pub unwinding: &'a Unwinding<'a>,
+    pub lines: &'a LazyLines<'a>,
+}
+
+/// The verdicts on a file of which no compiler has told anything. Groups name functions by their labels.
+pub(crate) fn judge_recovered<'a>(
+    file: File<'a>,
+    functions: Vec<Function<'a>>,
+    mentions: impl Iterator<Item = Mention>,
+    groups: &[Group],
+    listings: bool,
+) -> Vec<Vec<Verdict>> {
+    static NO_FACTS: LazyLock<Facts> = LazyLock::new(Facts::default);
+    let functions = Functions::recovered(file.image, functions, &NO_FACTS);
+    let object = Object {
+        image: file.image,
+        facts: &NO_FACTS,
+        uses: Uses::of_mentions(&functions, mentions),
+        unwinding: file.unwinding,
+        tokens: Tokens::new(file.image, &NO_FACTS),
+        lines: Some(file.lines),
+        layout: file.layout,
+        functions,
+        compiled: false,
+    };
+    verdict::decide(&object, groups, listings)
+}
+
 struct Object<'a> {
     image: &'a Image<'a>,
     facts: &'a Facts,
-    layout: Layout<'a>,
+    layout: &'a Layout<'a>,
     functions: Functions<'a>,
     uses: Uses,
-    unwinding: Unwinding<'a>,
+    unwinding: &'a Unwinding<'a>,
     tokens: Tokens<'a>,
-    lines: Option<OnceCell<Lines>>,
+    lines: Option<&'a LazyLines<'a>>,
+    /// Whether the facts come from the compiler that made the file.
+    compiled: bool,
 }
 
 impl Object<'_> {
@@ -124,12 +164,17 @@ impl Program for Object<'_> {
     fn pinned(&self, function: FunctionId, group: &Group) -> Option<String> {
         let stated = self.functions[function]
             .facts
-            .and_then(|facts| facts.pinned.clone());
+            .and_then(|facts| facts.pinned.clone())
+            .or_else(|| self.functions[function].recovered.as_ref()?.pinned.clone());
         let resolver = group
             .resolver
             .as_ref()
             .and_then(|resolver| self.functions.named(resolver));
         stated.or_else(|| self.uses.escape(&self.functions, function, resolver))
+    }
+
+    fn has_facts(&self) -> bool {
+        self.compiled
     }
 
     fn callers(&self, function: FunctionId) -> Vec<FunctionId> {
@@ -169,10 +214,7 @@ impl Program for Object<'_> {
     }
 
     fn line(&self, body: &Body, index: usize) -> Option<SourceLine> {
-        let lines = self
-            .lines
-            .as_ref()?
-            .get_or_init(|| Lines::read(&self.layout));
+        let lines = self.lines?;
         let instruction = &body.instructions[index];
         let address = instruction.address - u64::from(instruction.flow == Flow::End);
         lines.find(body.instructions[0].address, address)

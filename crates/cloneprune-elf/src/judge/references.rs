@@ -71,7 +71,11 @@ impl<'a> Tokens<'a> {
                 (symbol, _) => Thing::Symbol(symbol.unwrap_or(SymbolId(0)), pointer.addend),
             },
         );
-        if pointer.through_slot {
+        // In a linked file nothing can take the place of read-only data.
+        let read_only = self.image.is_linked()
+            && pointer.place.is_some_and(|place| self.image.is_read_only_data(place))
+            && pointer.relocation.0 == 0;
+        if pointer.through_slot || read_only {
             Target::Constant(token)
         } else {
             Target::Exact(token)
@@ -146,7 +150,8 @@ impl<'a> Tokens<'a> {
                 offset,
             );
         }
-        let symbol = pointer.symbol.map(|symbol| self.image.symbol(symbol));
+        let imported = || crate::decode::imported_at(self.image, pointer.place?);
+        let symbol = pointer.symbol.or_else(imported).map(|symbol| self.image.symbol(symbol));
         match (
             symbol.filter(|symbol| symbol.kind != SymbolKind::Section),
             pointer.place,
@@ -163,6 +168,7 @@ impl<'a> Tokens<'a> {
                         place: Some(start),
                         ..
                     }) => with_offset(name, (place.offset - start.offset) as i64),
+                    _ if self.image.is_linked() => format!("{:#x}", self.image.address_of(place)),
                     _ => with_offset(self.image.section(place.section).name, place.offset as i64),
                 }
             }

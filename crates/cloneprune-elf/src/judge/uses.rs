@@ -20,10 +20,18 @@ enum Use {
     Outside,
 }
 
+/// A reference to a place. `user` is `None` for data.
+pub(crate) struct Mention {
+    pub user: Option<FunctionId>,
+    pub place: Place,
+    /// Whether control goes there.
+    pub direct: bool,
+}
+
 pub(super) struct Uses(FxHashMap<FunctionId, BTreeSet<Use>>);
 
 /// Whether a section only describes code, and loses its entry along with the code.
-fn describes_code(section: &Section) -> bool {
+pub(crate) fn describes_code(section: &Section) -> bool {
     const PREFIXES: [&str; 9] = [
         ".debug_",
         ".gnu.debuglto_",
@@ -79,9 +87,30 @@ impl Uses {
         uses
     }
 
+    /// From references that are known already.
+    pub fn of_mentions(functions: &Functions, mentions: impl Iterator<Item = Mention>) -> Self {
+        let mut uses = Self(FxHashMap::default());
+        mentions.for_each(|mention| uses.note(functions, mention));
+        uses
+    }
+
+    fn note(&mut self, functions: &Functions, Mention { user, place, direct }: Mention) {
+        let Some(used) = functions.holding(place) else {
+            return;
+        };
+        let one = match (user, functions.entered_at(place)) {
+            (None, _) => Use::Outside,
+            (Some(user), _) if user == used && direct => return,
+            (Some(user), None) => Use::Inside(user),
+            (Some(user), Some(_)) if direct => Use::Call(user),
+            (Some(user), Some(_)) => Use::Address(user),
+        };
+        self.0.entry(used).or_default().insert(one);
+    }
+
     fn note_outside(&mut self, functions: &Functions, target: Option<Place>) {
-        if let Some(used) = target.and_then(|place| functions.holding(place)) {
-            self.0.entry(used).or_default().insert(Use::Outside);
+        if let Some(place) = target {
+            self.note(functions, Mention { user: None, place, direct: false });
         }
     }
 
@@ -108,24 +137,12 @@ impl Uses {
                 .flatten()
                 .filter_map(|pointer| pointer.place)
             {
-                let (Some(user), Some(used)) = (user, functions.holding(place)) else {
-                    self.note_outside(functions, Some(place));
-                    continue;
-                };
-                if user == used
-                    && (decoded.direct
-                        || (has_tables && super::body::is_table_base(image, &decoded)))
-                {
-                    continue;
-                }
-                self.0
-                    .entry(used)
-                    .or_default()
-                    .insert(match functions.entered_at(place) {
-                        None => Use::Inside(user),
-                        Some(_) if decoded.direct => Use::Call(user),
-                        Some(_) => Use::Address(user),
-                    });
+                // The base of a jump table serves only to jump within the function.
+                let direct = decoded.direct
+                    || (has_tables
+                        && functions.holding(place) == user
+                        && super::body::is_table_base(image, &decoded));
+                self.note(functions, Mention { user, place, direct });
             }
         }
     }

@@ -6,6 +6,7 @@ use object::elf;
 use super::flags::{Flags, Logic, Relation};
 use super::machine::{Flow, Machine, Step, Stop};
 use super::value::{Bits, Target, Value};
+use crate::decode::aarch64::page;
 use crate::image::{Place, Relocation};
 
 /// In some operands this number means the zero register instead.
@@ -262,6 +263,11 @@ impl Execution<'_, '_> {
             None if !self.flag(31) => {
                 let offset = self.signed(5, 19) << 2 | self.field(29, 2) as i64;
                 Value::address(Target::Place(self.place.plus(offset)))
+            }
+            None if self.machine.image.is_linked() => {
+                let image = self.machine.image;
+                let page = page(self.word, image.address_of(self.place)).ok_or_else(odd_address)?;
+                Value::address(Target::Place(image.place_at(page)))
             }
             _ => return Err(odd_address()),
         };

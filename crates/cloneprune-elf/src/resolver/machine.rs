@@ -7,6 +7,7 @@ use cloneprune_core::dispatch::{Choice, Conventions, CpuData, Test, Word, init_f
 use super::NotUnderstood;
 use super::flags::{Answers, Flags, Relation};
 use super::value::{Bit, Bits, Target, Value};
+use crate::decode;
 use crate::image::{Image, Place};
 
 const REGISTERS: usize = 32;
@@ -112,6 +113,16 @@ impl Machine<'_> {
     }
 
     pub fn load(&mut self, address: &Value, bytes: usize) -> Step<Value> {
+        let address = &self.as_address(address.clone());
+        if let Value::Address { target: Target::Place(place), .. } = *address
+            && let Some(slot) = self.image.slot(self.image.settled(place)).filter(|_| bytes == 8)
+        {
+            let target = match self.image.target_of(&slot) {
+                Some(place) => Target::Place(place),
+                None => Target::Symbol(slot.symbol, slot.addend),
+            };
+            return Ok(Value::Address { target, through_got: true });
+        }
         match *address {
             Value::GotEntry(target) if bytes == 8 => Ok(Value::Address {
                 target,
@@ -139,7 +150,36 @@ impl Machine<'_> {
         }
     }
 
+    /// A linked file may hold an address as a plain number.
+    fn as_address(&self, value: Value) -> Value {
+        match &value {
+            Value::Bits(bits) if self.image.is_linked() => match bits.as_constant() {
+                Some(number) => Value::address(Target::Place(self.image.place_at(number))),
+                None => value,
+            },
+            _ => value,
+        }
+    }
+
+    /// A place of a linked file as a relocation would have given it: from the nearest of these symbols.
+    fn by_symbol(&self, target: Target, names: &[&str]) -> Target {
+        let (Target::Place(place), true) = (target, self.image.is_linked()) else {
+            return target;
+        };
+        let place = self.image.settled(place);
+        let nearest = names.iter().filter_map(|name| {
+            let symbol = self.image.symbol_named(name)?;
+            let start = self.image.symbol(symbol).place.filter(|start| start.section == place.section)?;
+            let offset = place.offset.checked_sub(start.offset)?;
+            (offset < self.image.symbol(symbol).size).then_some((symbol, offset as i64))
+        });
+        let imported = || Some((decode::imported_at(self.image, place)?, 0));
+        let found = nearest.min_by_key(|(_, offset)| *offset).or_else(imported);
+        found.map_or(target, |(symbol, offset)| Target::Symbol(symbol, offset))
+    }
+
     fn cpu_data(&self, target: Target, bytes: usize) -> Option<Bits> {
+        let target = self.by_symbol(target, &CpuData::ALL.map(CpuData::symbol));
         let Target::Symbol(symbol, offset @ 0..CPU_DATA_BYTES) = target else {
             return None;
         };
@@ -180,12 +220,12 @@ impl Machine<'_> {
 
     /// Allows only the call that fills in the CPU data.
     pub fn call(&mut self, callee: &Value, clobbered: impl Iterator<Item = usize>) -> Step<()> {
-        let Value::Address {
-            target: Target::Symbol(symbol, 0),
-            through_got,
-        } = *callee
-        else {
-            return Err("calls a function other than libgcc's".into());
+        const STRANGER: &str = "calls a function other than libgcc's";
+        let Value::Address { target, through_got } = self.as_address(callee.clone()) else {
+            return Err(STRANGER.into());
+        };
+        let Target::Symbol(symbol, 0) = self.by_symbol(target, &[init_function(self.image.arch())]) else {
+            return Err(STRANGER.into());
         };
         let name = self.image.symbol(symbol).name;
         if name != init_function(self.image.arch()).as_bytes() || self.findings.initialised {
@@ -220,7 +260,8 @@ impl Machine<'_> {
         if !self.findings.initialised {
             return Err("does not ask libgcc about the CPU".into());
         }
-        match (self.get(stack_pointer), self.get(result)) {
+        let result = self.get(result);
+        match (self.get(stack_pointer), self.as_address(result)) {
             (
                 Value::Stack(0),
                 Value::Address {

@@ -19,7 +19,7 @@ impl Target {
     pub fn place(self, image: &Image) -> Option<Place> {
         match self {
             Self::Symbol(symbol, addend) => Some(image.symbol(symbol).place?.plus(addend)),
-            Self::Place(place) => Some(place),
+            Self::Place(place) => Some(image.settled(place)),
         }
     }
 

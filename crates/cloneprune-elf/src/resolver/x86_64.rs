@@ -344,6 +344,7 @@ impl Execution<'_, '_> {
                 }
                 _ => Err(ODD_ADDRESS.into()),
             },
+            (Register::None, Register::None, None) => Ok(Bits::constant(displacement).into()),
             (base, Register::None, None) if base.is_gpr64() => {
                 Ok(self.machine.get(base.number()).plus(displacement as i64))
             }

@@ -1,0 +1,222 @@
+//! Finds the versions in a finished file, stripped or not, and has them judged.
+//!
+//! A compiler tells the judge where functions and jump tables are and which versions form a group. Here all
+//! that is read from the file instead: bounds from symbols and unwind data, then one survey of what each piece
+//! of code refers to, and from that libgcc's data, the groups, the jump tables and the cold parts.
+
+mod baseline;
+mod functions;
+mod guards;
+mod ifuncs;
+mod libgcc;
+mod names;
+mod survey;
+mod tables;
+
+use cloneprune_core::cpu::{Cpu, Target};
+use cloneprune_core::group::{Group, Verdict, Version};
+use cloneprune_core::reason::Reason;
+use cloneprune_core::source::SourceLine;
+
+use crate::image::{Image, Place};
+use crate::judge::{File, judge_recovered};
+use crate::layout::Layout;
+use crate::lines::LazyLines;
+use crate::unwind::Unwinding;
+use functions::Program;
+use survey::{Parts, Survey};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    /// Fill each verdict's `listing`.
+    pub listings: bool,
+    /// Mark the versions that this CPU runs.
+    pub cpu: Option<&'a Cpu>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Audit {
+    pub groups: Vec<AuditedGroup>,
+    /// The functions that no dispatch protects, and that need more than the baseline.
+    pub above_baseline: Vec<Unguarded>,
+    /// What could not be examined.
+    pub gaps: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct AuditedGroup {
+    /// The symbol that callers use.
+    pub symbol: Option<String>,
+    /// `None` where one of cloneprune's guards chooses.
+    pub resolver: Option<Identity>,
+    pub location: Option<SourceLine>,
+    /// Why the conditions are unknown. The versions are then the functions whose addresses the resolver takes.
+    pub not_understood: Option<String>,
+    /// The default is first.
+    pub versions: Vec<AuditedVersion>,
+}
+
+#[derive(Clone, Debug)]
+pub struct AuditedVersion {
+    pub identity: Identity,
+    pub target: Option<String>,
+    pub verdict: Verdict,
+    /// Whether the CPU in the options runs it.
+    pub chosen: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Unguarded {
+    pub identity: Identity,
+    pub location: Option<SourceLine>,
+    pub extensions: Vec<&'static str>,
+}
+
+/// What is known of which function something is.
+#[derive(Clone, Debug, Default)]
+pub struct Identity {
+    pub symbol: Option<String>,
+    /// In an object, the offset in its section. `None` for a function of another file.
+    pub address: Option<u64>,
+}
+
+/// A choice among versions, as it was found.
+struct Dispatcher {
+    resolver: Option<Place>,
+    not_understood: Option<String>,
+    /// The default is first.
+    members: Vec<Member>,
+    /// The index of the member that the CPU in the options runs.
+    chosen: Option<usize>,
+}
+
+struct Member {
+    entry: Entry,
+    target: Option<Target>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Entry {
+    Here(Place),
+    Imported(crate::image::SymbolId),
+}
+
+impl Entry {
+    fn place(self) -> Option<Place> {
+        match self {
+            Self::Here(place) => Some(place),
+            Self::Imported(_) => None,
+        }
+    }
+}
+
+/// `debug` is the file's separate debug file, if it has one.
+pub fn audit<'data>(mut image: Image<'data>, debug: Option<&Image<'data>>, options: Options) -> Audit {
+    if image.sections().next().is_none() {
+        let gaps = vec!["it has no section headers, so its code cannot be found".to_owned()];
+        return Audit { gaps, ..Audit::default() };
+    }
+    if let Some(debug) = debug.filter(|_| !image.has_symbol_table()) {
+        image.adopt_symbols(debug);
+    }
+    let parts = Parts::of(&image);
+    let resolvers = image.resolvers();
+    // Most files choose nothing, and need no survey.
+    let dispatches = !resolvers.is_empty() || guards::may_be_in(&image);
+    let survey = dispatches.then(|| Survey::of(&image, &parts));
+    if let Some(survey) = survey.as_ref().filter(|_| image.is_linked()) {
+        let found = libgcc::recognise(&image, survey, &resolvers);
+        image.supply_symbols(&found);
+    }
+
+    let layout = Layout::new(&image);
+    let debug_layout = debug.map(Layout::new);
+    let lines = LazyLines::new(debug_layout.as_ref().unwrap_or(&layout));
+    let mut audit = Audit { gaps: parts.gaps(&image), ..Audit::default() };
+    let mut exposed = vec![true; parts.all.len()];
+    if let Some(survey) = &survey {
+        let unwinding = Unwinding::new(&image, &layout);
+        let file = File { image: &image, layout: &layout, unwinding: &unwinding, lines: &lines };
+        let cpu = options.cpu.filter(|cpu| cpu.arch() == image.arch());
+        let follow = |resolver: &Place| ifuncs::follow(&image, survey, *resolver, cpu);
+        let mut dispatchers: Vec<_> = resolvers.iter().filter_map(follow).collect();
+        dispatchers.extend(guards::find(&image, survey, cpu));
+        let program = Program::recover(file, survey, &dispatchers);
+        exposed = baseline::exposed(&image, &program, &dispatchers);
+        audit.groups = judge(file, program, dispatchers, options.listings);
+    }
+    let exposed = parts.all.iter().zip(exposed).filter(|(_, exposed)| *exposed);
+    for (part, _) in exposed {
+        let extensions = baseline::extensions(&image, *part);
+        if !extensions.is_empty() {
+            let address = layout.address(part.start);
+            audit.above_baseline.push(Unguarded {
+                identity: names::identify(&image, Entry::Here(part.start), None),
+                location: lines.find(address, address),
+                extensions,
+            });
+        }
+    }
+    audit
+}
+
+/// The name by which the judge knows the function at a place. Symbols may be missing, or repeat.
+fn label(place: Place) -> String {
+    format!("\0{}:{}", place.section.0, place.offset)
+}
+
+fn judge(file: File, program: Program, dispatchers: Vec<Dispatcher>, listings: bool) -> Vec<AuditedGroup> {
+    let identify = |member: &Member| names::identify(file.image, member.entry, member.target.as_ref());
+    let version = |member: &Member| Version {
+        symbol: member.entry.place().map_or_else(|| "\0".to_owned(), label),
+        target: match &member.target {
+            Some(target) => target.name.clone(),
+            None => names::title(&identify(member)),
+        },
+        isa: member.target.as_ref().map(Target::isa).unwrap_or_default(),
+    };
+    let group = |dispatcher: &Dispatcher| Group {
+        symbol: String::new(),
+        resolver: dispatcher.resolver.map(label),
+        versions: dispatcher.members.iter().map(version).collect(),
+    };
+    let groups: Vec<Group> = dispatchers.iter().map(group).collect();
+    let (functions, mentions) = program.for_judge(file.image, &dispatchers);
+    let verdicts = judge_recovered(file, functions, mentions, &groups, listings);
+
+    let audited = |(dispatcher, verdicts): (Dispatcher, Vec<Verdict>)| {
+        let members = dispatcher.members.iter().zip(verdicts).enumerate();
+        let versions: Vec<_> = members
+            .map(|(index, (member, mut verdict))| {
+                let part = member.entry.place().map(|place| program.survey.parts.starting_at(place));
+                match part {
+                    Some(Some(part)) => {
+                        verdict.bytes.get_or_insert(program.survey.parts.all[part].size);
+                    }
+                    Some(None) if index != 0 => {
+                        verdict.reason = Reason::CannotTell;
+                        verdict.detail = "no symbol or unwind data says where it ends".to_owned();
+                    }
+                    _ => {}
+                }
+                AuditedVersion {
+                    identity: identify(member),
+                    target: member.target.as_ref().map(|target| target.name.clone()),
+                    verdict,
+                    chosen: dispatcher.chosen == Some(index),
+                }
+            })
+            .collect();
+        let default = dispatcher.members.first().and_then(|member| member.entry.place());
+        let address = default.or(dispatcher.resolver).map(|place| file.layout.address(place));
+        let default_symbol = versions.first().and_then(|first| first.identity.symbol.as_deref());
+        AuditedGroup {
+            symbol: names::of_group(file.image, dispatcher.resolver, default_symbol),
+            resolver: (dispatcher.resolver).map(|place| names::identify(file.image, Entry::Here(place), None)),
+            location: address.and_then(|address| file.lines.find(address, address)),
+            not_understood: dispatcher.not_understood,
+            versions,
+        }
+    };
+    dispatchers.into_iter().zip(verdicts).map(audited).collect()
+}
