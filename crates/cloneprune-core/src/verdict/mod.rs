@@ -4,6 +4,7 @@
 //! proven equal to it and runs on all of its CPUs; otherwise it stays. So the same input always keeps the same
 //! versions, and `same_as` never names one that goes.
 
+mod doubt;
 mod explain;
 mod proof;
 
@@ -61,6 +62,8 @@ pub trait Program {
     fn pinned(&self, function: FunctionId, group: &Group) -> Option<String>;
     /// Whether the compiler has told what the code does not show, such as which registers hold arguments.
     fn has_facts(&self) -> bool;
+    /// Whether what an instruction refers to could be one of several copies that the compiler made.
+    fn may_refer_to_copy(&self, body: &Body, instruction: usize) -> bool;
     /// The functions that call it by name, itself aside.
     fn callers(&self, function: FunctionId) -> Vec<FunctionId>;
     fn promise(&self, function: FunctionId) -> Promise;
@@ -155,6 +158,7 @@ impl Judge<'_> {
                     Err(Some(obstacle)) => {
                         (verdict.reason, verdict.detail) = (Reason::NotRemovable, obstacle)
                     }
+                    Err(None) if self.doubt(group, version, &staying, verdict) => {}
                     Err(None) => {
                         let default = staying.first().filter(|first| first.index == 0);
                         let default = default.map(|default| default.function);
@@ -255,14 +259,25 @@ impl Judge<'_> {
             } else if self.relied_on.contains(&version.function)
                 && !self.keeps_promise(survivor, version, proof)
             {
-                "its direct callers rely on the registers that it spares, or on its stack alignment"
-                    .to_owned()
+                let rely = if self.program.has_facts() { "rely" } else { "may rely" };
+                format!("its direct callers {rely} on the registers that it spares, or on its stack alignment")
             } else {
                 return Ok((survivor, proof));
             };
             obstacle.get_or_insert_with(|| format!("equals {}, but {problem}", ours.target));
         }
         Err(obstacle)
+    }
+
+    /// Whether only the lack of facts may keep the version, which its verdict then says.
+    fn doubt(&mut self, group: &Group, version: Candidate, staying: &[Candidate], verdict: &mut Verdict) -> bool {
+        let mut others = staying.iter().filter(|_| !self.program.has_facts());
+        let found = others.find_map(|other| Some((other.index, doubt::between(&mut self.prover, [other.twin, version.twin])?)));
+        if let Some((other, why)) = found {
+            verdict.reason = Reason::CannotTell;
+            verdict.detail = format!("it may equal {}, but {why}", group.versions[other].target);
+        }
+        found.is_some()
     }
 
     fn keeps_promise(&self, survivor: Candidate, version: Candidate, proof: ProvenEqual) -> bool {

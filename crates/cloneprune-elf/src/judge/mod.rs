@@ -177,6 +177,16 @@ impl Program for Object<'_> {
         self.compiled
     }
 
+    fn may_refer_to_copy(&self, body: &Body, index: usize) -> bool {
+        let pointers = self.decode(body, index).map(|decoded| decoded.pointers);
+        let place = pointers.into_iter().flatten().flatten().find_map(|pointer| pointer.place);
+        place.is_some_and(|place| {
+            let is_named = self.image.symbol_covering(place).is_some();
+            let is_function = self.functions.entered_at(place).is_some();
+            self.image.is_read_only_data(place) || (is_function && !is_named)
+        })
+    }
+
     fn callers(&self, function: FunctionId) -> Vec<FunctionId> {
         self.uses.callers(function)
     }

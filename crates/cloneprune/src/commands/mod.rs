@@ -1,5 +1,6 @@
 //! The command line, and one module for each command.
 
+mod audit;
 mod check;
 mod doctor;
 mod flags;
@@ -23,6 +24,7 @@ Examples:
   make CC=\"cloneprune gcc\"                the same for a whole build
   make CC=\"cloneprune --auto gcc\"         also add versions for newer CPUs where they pay
   make CFLAGS=\"$(cloneprune flags gcc)\"   for a build that cannot take a wrapper
+  cloneprune audit /usr/bin               find redundant versions in finished programs
   cloneprune doctor gcc-14                say whether this compiler works";
 
 /// Removes redundant function versions from what GCC compiles, and adds the versions that pay.
@@ -43,6 +45,7 @@ struct Cli {
 enum Command {
     Check(check::Args),
     Profile(profile::Args),
+    Audit(audit::Args),
     Flags(flags::Args),
     Doctor(doctor::Args),
     #[command(hide = true)]
@@ -59,6 +62,7 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
         None => wrap::run(cli.wrap),
         Some(Command::Check(args)) => check::run(args),
         Some(Command::Profile(args)) => profile::run(args),
+        Some(Command::Audit(args)) => audit::run(args),
         Some(Command::Flags(args)) => flags::run(args),
         Some(Command::Doctor(args)) => doctor::run(args),
         Some(Command::Engine) => crate::engine::serve().map(|()| ExitCode::SUCCESS),

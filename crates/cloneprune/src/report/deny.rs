@@ -11,10 +11,11 @@ use super::Report;
 const DENIED: u8 = 3;
 
 const REDUNDANT: &str = "redundant";
+pub const ABOVE_BASELINE: &str = "above-baseline";
 const LINTS: &str = "lints";
 
 pub fn names() -> PossibleValuesParser {
-    [REDUNDANT, LINTS]
+    [REDUNDANT, ABOVE_BASELINE, LINTS]
         .into_iter()
         .chain(Lint::ALL.map(Lint::code))
         .into()
@@ -26,6 +27,9 @@ pub fn status(report: &Report, denied: &[String]) -> ExitCode {
     let mut counts: Vec<(&str, usize)> = Vec::new();
     if is_denied(REDUNDANT) {
         counts.push((REDUNDANT, report.totals().redundant_versions));
+    }
+    if is_denied(ABOVE_BASELINE) {
+        counts.push((ABOVE_BASELINE, report.above_baseline.len()));
     }
     for lint in Lint::ALL {
         if is_denied(LINTS) || is_denied(lint.code()) {

@@ -1,6 +1,7 @@
 //! What users read: one model of the findings, and the formats that show it.
 
 mod advice;
+mod audit;
 mod deny;
 mod diff;
 mod findings;

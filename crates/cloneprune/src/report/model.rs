@@ -26,6 +26,12 @@ pub struct Report {
     pub notes: Vec<String>,
     pub functions: Vec<Function>,
     pub groups: Vec<Group>,
+    /// The audited files that have versions, from the most bytes to save down.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub binaries: Vec<Binary>,
+    /// The audited functions that need more than the baseline CPU, outside any dispatch that was recognised.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub above_baseline: Vec<AboveBaseline>,
     pub copies: Vec<Copies>,
     pub candidates: Vec<Candidate>,
     /// With a table, its entries that matched no function, in sorted order.
@@ -132,6 +138,9 @@ pub struct Group {
     pub file: String,
     pub location: Option<SourceLine>,
     pub resolver: Option<String>,
+    /// Where an audited file has its resolver.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resolver_address: Option<u64>,
     pub verdict: Verdict,
     pub versions: Vec<Version>,
     pub gimple: Option<GimpleFindings>,
@@ -166,8 +175,33 @@ pub struct Version {
     pub reason_code: Reason,
     pub location: Option<SourceLine>,
     pub extensions: Vec<String>,
+    /// Whether the CPU that an audit was given runs it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub runs: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub listing: Vec<String>,
+}
+
+/// What an audited file would save.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Binary {
+    pub file: String,
+    pub groups: usize,
+    pub versions: usize,
+    pub redundant_versions: usize,
+    pub redundant_bytes: u64,
+    /// Those that would have only the default left to choose.
+    pub removable_resolvers: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AboveBaseline {
+    pub name: Option<String>,
+    pub symbol: Option<String>,
+    pub file: String,
+    pub address: u64,
+    pub location: Option<SourceLine>,
+    pub extensions: Vec<String>,
 }
 
 /// How the optimised GIMPLE of some functions compares. They go by their symbols.
@@ -250,13 +284,15 @@ impl Report {
         self.notes.append(&mut other.notes);
         self.functions.append(&mut other.functions);
         self.groups.append(&mut other.groups);
+        self.binaries.append(&mut other.binaries);
+        self.above_baseline.append(&mut other.above_baseline);
         self.copies.append(&mut other.copies);
         self.candidates.append(&mut other.candidates);
+        self.failures.append(&mut other.failures);
         if let Some(theirs) = other.unmatched_entries {
             let ours = self.unmatched_entries.get_or_insert_with(|| theirs.clone());
             ours.retain(|entry| theirs.binary_search(entry).is_ok());
         }
-        self.failures.append(&mut other.failures);
         self.excerpts.append(&mut other.excerpts);
         self.uses.append(&mut other.uses);
     }
@@ -317,7 +353,8 @@ impl Group {
     pub fn title(&self) -> String {
         let named: Option<String> = self.name.clone().or_else(|| self.symbol.clone());
         named
-            .or_else(|| self.versions.first().map(Version::title))
+            .or_else(|| self.resolver_address.map(|address| format!("resolver at {address:#x}")))
+            .or_else(|| Some(format!("function at {:#x}", self.versions.first()?.address?)))
             .unwrap_or_default()
     }
 }
@@ -329,6 +366,12 @@ impl Version {
         named
             .or_else(|| self.address.map(|address| format!("{address:#x}")))
             .unwrap_or_default()
+    }
+}
+
+impl AboveBaseline {
+    pub fn title(&self) -> String {
+        self.name.clone().unwrap_or_else(|| format!("{:#x}", self.address))
     }
 }
 

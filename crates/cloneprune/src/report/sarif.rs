@@ -7,6 +7,7 @@ use cloneprune_core::advice::Lint;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use super::deny::ABOVE_BASELINE;
 use super::model::{Advice, Group, Region, Report, SMALLEST_LIST, Version};
 use super::source::shortened;
 
@@ -27,6 +28,11 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     for group in &report.groups {
         results.extend(group.redundant().map(|version| redundant(group, version)));
     }
+    results.extend(report.above_baseline.iter().map(|function| {
+        let text = format!("`{}` needs {} outside any dispatch", function.title(), function.extensions.join(", "));
+        let line = function.location.as_ref().map(|at| (at.file.as_str(), at.line));
+        result(ABOVE_BASELINE, &text, place(line, &function.file))
+    }));
     results.extend(report.advice().map(|(code, advice)| advised(code, advice)));
     for candidate in &report.candidates {
         let line = candidate
@@ -86,6 +92,7 @@ fn rules() -> Vec<Value> {
         (REDUNDANT, "a version does the same as another"),
         (SMALLEST_LIST, "an attribute needs fewer targets"),
         (CLONED, "a function is cloned for a newer CPU"),
+        (ABOVE_BASELINE, "a function needs more than the baseline CPU"),
     ];
     let rules = own
         .into_iter()

@@ -224,21 +224,13 @@ impl Group {
     /// What follows from the verdicts alone.
     pub fn judged(file: &str, group: &group::Group, verdicts: &[group::Verdict]) -> Self {
         let versions: Vec<Version> = (group.versions.iter().zip(verdicts).enumerate())
-            .map(|(index, (version, verdict))| Version {
-                target: Some(version.target.clone()),
-                symbol: Some(version.symbol.clone()),
-                address: None,
-                bytes: verdict.bytes,
-                verdict: (index > 0).then(|| prune_if(verdict.same_as.is_some())),
-                same_as: verdict
-                    .same_as
-                    .and_then(|kept| Some(group.versions.get(kept)?.target.clone())),
-                same_as_index: verdict.same_as,
-                reason: sentence(verdict.reason, &verdict.detail),
-                reason_code: verdict.reason,
-                location: verdict.location.clone(),
-                extensions: verdict.extensions.clone(),
-                listing: verdict.listing.clone(),
+            .map(|(index, (version, verdict))| {
+                let survivor = verdict.same_as.and_then(|kept| group.versions.get(kept));
+                Version {
+                    target: Some(version.target.clone()),
+                    symbol: Some(version.symbol.clone()),
+                    ..Version::judged(index, verdict, survivor.map(|kept| kept.target.clone()))
+                }
             })
             .collect();
         Self {
@@ -247,6 +239,7 @@ impl Group {
             file: file.to_owned(),
             location: None,
             resolver: group.resolver.clone(),
+            resolver_address: None,
             verdict: prune_if(
                 versions
                     .iter()
@@ -256,6 +249,27 @@ impl Group {
             gimple: None,
             outlined_from: None,
             warnings: Vec::new(),
+        }
+    }
+}
+
+impl Version {
+    /// The version at `index` of its group, still without a name. `same_as` is its survivor's target.
+    pub(super) fn judged(index: usize, verdict: &group::Verdict, same_as: Option<String>) -> Self {
+        Self {
+            target: None,
+            symbol: None,
+            address: None,
+            bytes: verdict.bytes,
+            verdict: (index > 0).then(|| prune_if(verdict.same_as.is_some())),
+            same_as,
+            same_as_index: verdict.same_as,
+            reason: sentence(verdict.reason, &verdict.detail),
+            reason_code: verdict.reason,
+            location: verdict.location.clone(),
+            extensions: verdict.extensions.clone(),
+            runs: false,
+            listing: verdict.listing.clone(),
         }
     }
 }

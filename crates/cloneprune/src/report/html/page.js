@@ -83,6 +83,20 @@ function showTotals({ totals, files, firstFile, notes, failures, unmatchedEntrie
   for (const note of notes) byId("remarks").append(element("div", "panel default", note));
 }
 
+function showAudit({ binaries, aboveBaseline }) {
+  const list = (kind, title, lines) =>
+    byId("remarks").append(element("details", `panel ${kind}`, element("summary", "", title), element("pre", "", lines.join("\n"))));
+  if (binaries.length) {
+    list("kept", `Files with versions, by bytes to save: ${binaries.length}`, binaries.map((each) =>
+      `${size(each.redundant_bytes).padStart(10)}  ${each.file}: ${each.redundant_versions} of ` +
+      `${count(each.versions, "version")} and ${count(each.removable_resolvers, "resolver")} could go`));
+  }
+  if (aboveBaseline.length) {
+    list("redundant", `Functions above the baseline, outside any dispatch: ${aboveBaseline.length}`, aboveBaseline.map((each) =>
+      `${each.file}: ${each.name ?? `0x${each.address.toString(16)}`}: ${each.extensions.join(", ")}`));
+  }
+}
+
 // The chart
 
 function bar(kinds, widest) {
@@ -152,12 +166,12 @@ function showAdvice(advice) {
 // One function's details
 
 function versionTable(versions) {
-  const rows = versions.map(({ target, verdict, bytes, reason, speedup }) =>
+  const rows = versions.map(({ target, verdict, bytes, reason, speedup, runs, extensions }) =>
     element("tr", "",
-      element("td", "mono", target),
+      element("td", "mono", target, runs ? element("b", "", " (runs)") : null),
       element("td", "", badge(verdict)),
       element("td", "number", bytes == null ? "" : size(bytes)),
-      element("td", "", reason, speedup ? element("span", "soft", ` (${speedup.toFixed(2)}× estimated)`) : null)));
+      element("td", "", reason, extensions ? element("span", "soft", ` [${extensions}]`) : null, speedup ? element("span", "soft", ` (${speedup.toFixed(2)}× estimated)`) : null)));
   return element("div", "panel flush", element("table", "versions", ...rows));
 }
 
@@ -286,6 +300,7 @@ function setUpTable() {
 }
 
 showTotals(findings);
+showAudit(findings);
 showChart(findings.functions);
 showAdvice(findings.advice);
 setUpTable();

@@ -99,12 +99,12 @@ fn verdicts(page: &mut Page, group: &Group) {
         )],
     );
 
-    let rows: Vec<[Cell; 4]> = group
+    let rows: Vec<[Cell; 7]> = group
         .versions
         .iter()
         .map(|version| row(group, version))
         .collect();
-    page.table(1, [Left, Right, Left, Left], &rows);
+    page.table(1, [Left, Left, Left, Right, Left, Left, Left], &rows);
     if group.redundant_bytes() > 0 {
         page.line(
             1,
@@ -120,7 +120,7 @@ fn verdicts(page: &mut Page, group: &Group) {
     gimple::of_group(page, group);
 }
 
-fn row(group: &Group, version: &Version) -> [Cell; 4] {
+fn row(group: &Group, version: &Version) -> [Cell; 7] {
     let (verdict, mut reason): (Cell, String) = match version.verdict {
         Some(verdict) => (
             (style(verdict), verdict.to_string()),
@@ -135,11 +135,21 @@ fn row(group: &Group, version: &Version) -> [Cell; 4] {
     {
         reason += &format!(" ({})", place(location));
     }
+    // Only an audit gives addresses, and its reader has no source to look at.
+    let audited = |text: String| if version.address.is_some() { text } else { String::new() };
+    let address = version.address.filter(|_| version.target.is_some() || version.symbol.is_some());
+    let extensions: String = match version.extensions.as_slice() {
+        [] => String::new(),
+        names => format!("[{}]", names.join(", ")),
+    };
     [
+        (BOLD, if version.runs { "runs" } else { "" }.to_owned()),
         (PLAIN, version.title()),
+        (DIM, address.map(|address| format!("{address:#x}")).unwrap_or_default()),
         (PLAIN, count(version.bytes, "byte")),
         verdict,
         (PLAIN, reason),
+        (DIM, audited(extensions)),
     ]
 }
 

@@ -1,6 +1,7 @@
 //! The report for people: statistics, groups, copies, candidates, advice, and last the totals.
 
 pub mod advice;
+mod binaries;
 mod candidates;
 mod diff;
 mod gimple;
@@ -41,7 +42,8 @@ pub fn render(report: &Report, diff: bool) -> String {
             page.line(1, &[(PLAIN, line)]);
         }
     }
-    totals(&mut page, &report.totals());
+    binaries::write(&mut page, report, is_detailed);
+    totals(&mut page, &report.totals(), report.files.len());
     for note in &report.notes {
         page.heading(YELLOW, "Note", "");
         page.line(1, &[(PLAIN, note)]);
@@ -70,7 +72,7 @@ fn statistics(page: &mut Page, functions: &[Function]) {
     page.table(1, [Right, Right, Left, Left], &rows);
 }
 
-fn totals(page: &mut Page, totals: &Totals) {
+fn totals(page: &mut Page, totals: &Totals, files: usize) {
     let amount = |number: usize, noun: &str| count(number as u64, noun);
     page.heading(BOLD, "Totals", "");
     let mut lines: Vec<String> = vec![format!(
@@ -79,6 +81,10 @@ fn totals(page: &mut Page, totals: &Totals) {
         amount(totals.basic_blocks, "basic block"),
         amount(totals.statements, "statement")
     )];
+    // An audit sees no GIMPLE to count.
+    if totals.functions == 0 && files > 0 {
+        lines = vec![amount(files, "file")];
+    }
     if totals.groups > 0 {
         lines.push(format!(
             "{}: {} PRUNE, {} NOPRUNE",
