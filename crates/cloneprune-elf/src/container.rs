@@ -27,7 +27,8 @@ impl Kind {
             _ if head.len() < HEAD_BYTES => Self::Elf,
             _ => {
                 let half = |at: usize| u16::from_le_bytes([head[at], head[at + 1]]);
-                let narrow_or_big_endian = head[4] == elf::ELFCLASS32.0 || head[5] == elf::ELFDATA2MSB.0;
+                let narrow_or_big_endian =
+                    head[4] == elf::ELFCLASS32.0 || head[5] == elf::ELFDATA2MSB.0;
                 let known = [elf::EM_X86_64.0, elf::EM_AARCH64.0].contains(&half(18));
                 match known && !narrow_or_big_endian && half(16) != elf::ET_CORE.0 {
                     true => Self::Elf,

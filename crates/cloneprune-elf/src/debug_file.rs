@@ -8,13 +8,17 @@ use crate::Image;
 
 fn section<'data>(image: &Image<'data>, name: &str) -> Option<&'data [u8]> {
     let mut sections = image.sections().map(|(_, section)| section);
-    sections.find(|section| section.name == name.as_bytes()).map(|section| section.data)
+    sections
+        .find(|section| section.name == name.as_bytes())
+        .map(|section| section.data)
 }
 
 fn build_id<'data>(image: &Image<'data>) -> Option<&'data [u8]> {
     // The note's three numbers, and the name of its owner.
     const HEADER: usize = 16;
-    section(image, ".note.gnu.build-id")?.get(HEADER..).filter(|id| id.len() > 1)
+    section(image, ".note.gnu.build-id")?
+        .get(HEADER..)
+        .filter(|id| id.len() > 1)
 }
 
 /// A file name, and the checksum of that file.
@@ -45,6 +49,8 @@ pub fn candidates(image: &Image, folder: &Path, roots: &[PathBuf]) -> Vec<PathBu
 pub fn belongs(image: &Image, candidate: &[u8]) -> bool {
     Image::parse(candidate).is_ok_and(|debug| match build_id(image) {
         Some(id) => build_id(&debug) == Some(id),
-        None => debug_link(image).is_some_and(|(_, checksum)| crc32fast::hash(candidate) == checksum),
+        None => {
+            debug_link(image).is_some_and(|(_, checksum)| crc32fast::hash(candidate) == checksum)
+        }
     })
 }

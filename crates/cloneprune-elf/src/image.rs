@@ -240,7 +240,8 @@ impl<'data> Image<'data> {
         }
         self.by_place.sort_unstable();
         self.sized = self.by_place.clone();
-        self.sized.retain(|(_, id)| self.symbols[id.0 as usize].size > 0);
+        self.sized
+            .retain(|(_, id)| self.symbols[id.0 as usize].size > 0);
     }
 
     pub fn arch(&self) -> Arch {
@@ -328,7 +329,9 @@ impl<'data> Image<'data> {
     /// next instruction, add the distance from the field to that instruction.
     pub fn target_of(&self, relocation: &Relocation) -> Option<Place> {
         if self.linked && relocation.symbol == SymbolId(0) {
-            return self.holds_address(relocation).then(|| self.place_at(relocation.addend as u64));
+            return self
+                .holds_address(relocation)
+                .then(|| self.place_at(relocation.addend as u64));
         }
         let symbol = self.symbol(relocation.symbol);
         Some(symbol.place?.plus(relocation.addend))

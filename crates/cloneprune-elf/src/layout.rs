@@ -20,7 +20,8 @@ pub(crate) struct Layout<'a> {
 /// The contents of a section that is compressed with zlib.
 fn inflate(data: &[u8]) -> Option<Vec<u8>> {
     const LARGEST: usize = 256 << 20;
-    let (header, stream) = object::pod::from_bytes::<elf::CompressionHeader64<LittleEndian>>(data).ok()?;
+    let (header, stream) =
+        object::pod::from_bytes::<elf::CompressionHeader64<LittleEndian>>(data).ok()?;
     (header.ch_type.get(LittleEndian) == elf::ELFCOMPRESS_ZLIB)
         .then(|| miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(stream, LARGEST).ok())?
 }
@@ -80,7 +81,11 @@ impl<'a> Layout<'a> {
             true => Cow::Owned(inflate(section.data)?),
             false => Cow::Borrowed(section.data),
         };
-        for relocation in section.relocations.iter().filter(|_| !self.image.is_linked()) {
+        for relocation in section
+            .relocations
+            .iter()
+            .filter(|_| !self.image.is_linked())
+        {
             let (size, relative) = match (self.image.arch(), relocation.kind) {
                 (Arch::X86_64, elf::R_X86_64_64) | (Arch::Aarch64, elf::R_AARCH64_ABS64) => {
                     (8, false)

@@ -17,12 +17,17 @@ pub(crate) struct LazyLines<'a> {
 
 impl<'a> LazyLines<'a> {
     pub fn new(layout: &'a Layout<'a>) -> Self {
-        Self { layout, lines: OnceLock::new() }
+        Self {
+            layout,
+            lines: OnceLock::new(),
+        }
     }
 
     /// The line of an address in the function that starts at `function`.
     pub fn find(&self, function: u64, address: u64) -> Option<SourceLine> {
-        self.lines.get_or_init(|| Lines::read(self.layout)).find(function, address)
+        self.lines
+            .get_or_init(|| Lines::read(self.layout))
+            .find(function, address)
     }
 }
 

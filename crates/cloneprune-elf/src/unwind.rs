@@ -72,6 +72,7 @@ impl<'a> Unwinding<'a> {
         section: SectionId,
     ) -> Result<FxHashMap<u64, (usize, u64)>, Unreadable> {
         self.data = layout.relocated(section).ok_or(Unreadable)?;
+        respell_b_keys(&mut self.data);
         self.bases = BaseAddresses::default()
             .set_eh_frame(layout.address(crate::Place { section, offset: 0 }));
         let mut by_address = FxHashMap::default();
@@ -193,6 +194,24 @@ impl<'a> Unwinding<'a> {
             types_end: 0,
         }
         .call_sites(code)
+    }
+}
+
+/// gimli refuses the letter `B`, by which AArch64's common entries say that return addresses are signed with the
+/// second key. It becomes `S`, the other letter that is a mere flag. Code that signs says its key itself.
+fn respell_b_keys(data: &mut Cow<[u8]>) {
+    // Behind the length, the zero that marks a common entry, and the version.
+    const LETTERS: usize = 9;
+    let mut start = 0;
+    while let Some(length) = data.get(start..).and_then(<[u8]>::first_chunk) {
+        let end = start + 4 + u32::from_le_bytes(*length) as usize;
+        if let Some([_, _, _, _, 0, 0, 0, 0, _, rest @ ..]) = data.get(start..end) {
+            let letters = rest.iter().take_while(|letter| !matches!(letter, 0 | b'S'));
+            if let Some(at) = letters.copied().position(|letter| letter == b'B') {
+                data.to_mut()[start + LETTERS + at] = b'S';
+            }
+        }
+        start = end;
     }
 }
 

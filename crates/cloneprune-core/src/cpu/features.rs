@@ -92,12 +92,33 @@ const AARCH64_IMPLIED: &str = "\
 
 /// Linux's names, where they differ from GCC's in more than punctuation.
 const KERNEL_NAMES: [(&str, &str); 27] = [
-    ("pni", "sse3"), ("bmi1", "bmi"), ("pclmulqdq", "pclmul"), ("cx16", "cmpxchg16b"), ("cx8", "cmpxchg8b"),
-    ("fxsr", "fxsave"), ("abm", "lzcnt"), ("xsave", "osxsave"), ("sha_ni", "sha"), ("rdrand", "rdrnd"),
-    ("3dnowprefetch", "prfchw"), ("asimd", "simd"), ("asimddp", "dotprod"), ("asimdrdm", "rdm"),
-    ("asimdfhm", "fp16fml"), ("fphp", "fp16"), ("atomics", "lse"), ("crc32", "crc"), ("lrcpc", "rcpc"),
-    ("ilrcpc", "rcpc2"), ("frint", "frintts"), ("svef32mm", "f32mm"), ("svef64mm", "f64mm"),
-    ("sveaes", "sve2-aes"), ("svebitperm", "sve2-bitperm"), ("svesha3", "sve2-sha3"), ("svesm4", "sve2-sm4"),
+    ("pni", "sse3"),
+    ("bmi1", "bmi"),
+    ("pclmulqdq", "pclmul"),
+    ("cx16", "cmpxchg16b"),
+    ("cx8", "cmpxchg8b"),
+    ("fxsr", "fxsave"),
+    ("abm", "lzcnt"),
+    ("xsave", "osxsave"),
+    ("sha_ni", "sha"),
+    ("rdrand", "rdrnd"),
+    ("3dnowprefetch", "prfchw"),
+    ("asimd", "simd"),
+    ("asimddp", "dotprod"),
+    ("asimdrdm", "rdm"),
+    ("asimdfhm", "fp16fml"),
+    ("fphp", "fp16"),
+    ("atomics", "lse"),
+    ("crc32", "crc"),
+    ("lrcpc", "rcpc"),
+    ("ilrcpc", "rcpc2"),
+    ("frint", "frintts"),
+    ("svef32mm", "f32mm"),
+    ("svef64mm", "f64mm"),
+    ("sveaes", "sve2-aes"),
+    ("svebitperm", "sve2-bitperm"),
+    ("svesha3", "sve2-sha3"),
+    ("svesm4", "sve2-sm4"),
 ];
 
 pub(super) struct Table {
@@ -123,13 +144,16 @@ impl Table {
         for line in implications.lines() {
             let words = line.split_whitespace();
             let first = words.clone().next().and_then(|name| table.number(name));
-            table.implied[first.expect("a listed feature")] = table.all(words).expect("listed features");
+            table.implied[first.expect("a listed feature")] =
+                table.all(words).expect("listed features");
         }
         table
     }
 
     pub fn number(&self, name: &str) -> Option<usize> {
-        self.names.iter().position(|known| *known == name && name != "-")
+        self.names
+            .iter()
+            .position(|known| *known == name && name != "-")
     }
 
     pub fn implied(&self, number: usize) -> Features {
@@ -147,8 +171,14 @@ impl Table {
         let mut features = 0;
         for word in line.split_whitespace() {
             let renamed = KERNEL_NAMES.iter().find(|(kernel, _)| *kernel == word);
-            let spelled = self.names.iter().position(|name| letters(name) == letters(word));
-            for number in spelled.into_iter().chain(renamed.and_then(|(_, name)| self.number(name))) {
+            let spelled = self
+                .names
+                .iter()
+                .position(|name| letters(name) == letters(word));
+            for number in spelled
+                .into_iter()
+                .chain(renamed.and_then(|(_, name)| self.number(name)))
+            {
                 features |= 1 << number;
             }
         }

@@ -24,7 +24,9 @@ fn first_feature(word: Word) -> u32 {
 }
 
 fn level_features(level: Level) -> Features {
-    Table::of(level.arch()).all([level.name()].into_iter()).expect("a listed feature")
+    Table::of(level.arch())
+        .all([level.name()].into_iter())
+        .expect("a listed feature")
 }
 
 /// What a version was compiled for.
@@ -37,11 +39,17 @@ pub struct Target {
 
 impl Target {
     pub fn default_version() -> Self {
-        Self { name: "default".to_owned(), features: 0 }
+        Self {
+            name: "default".to_owned(),
+            features: 0,
+        }
     }
 
     pub fn of_level(level: Level) -> Self {
-        Self { name: level.name().to_owned(), features: level_features(level) }
+        Self {
+            name: level.name().to_owned(),
+            features: level_features(level),
+        }
     }
 
     /// `None` if it tests a number that is not known.
@@ -64,7 +72,8 @@ impl Target {
         }
         for &number in &tested {
             features |= table.implied(number);
-            let implies = |other: &usize| *other != number && table.implied(*other) >> number & 1 == 1;
+            let implies =
+                |other: &usize| *other != number && table.implied(*other) >> number & 1 == 1;
             match table.names[number] {
                 // On AArch64, GCC tests what the target implies as well.
                 _ if arch == Arch::Aarch64 && tested.iter().any(implies) => {}
@@ -76,7 +85,22 @@ impl Target {
         Some(Self { name, features })
     }
 
+    /// Takes the processor that a version's symbol names. GCC tests for a few by the numbers of others, such as
+    /// for `nehalem` by that of `corei7`.
+    pub fn respell_as(&mut self, symbol: &str) {
+        let suffix = symbol
+            .rsplit_once(".arch_")
+            .filter(|_| self.name.starts_with("arch="));
+        if let Some(model) = suffix.and_then(|(_, name)| Model::named(&name.replace('_', "-"))) {
+            (self.name, self.features) = (format!("arch={}", model.name), model.features);
+        }
+    }
+
+    /// Unknown for the default, which has whatever the command line gave it.
     pub fn isa(&self) -> IsaBits {
+        if self.features == 0 {
+            return IsaBits::default();
+        }
         IsaBits(vec![self.features as u64, (self.features >> 64) as u64])
     }
 }
@@ -94,11 +118,17 @@ impl Cpu {
     pub fn of_cpuinfo(text: &str) -> Option<Self> {
         let field = |name: &str| {
             let mut fields = text.lines().filter_map(|line| line.split_once(':'));
-            fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim())
+            fields
+                .find(|(key, _)| key.trim() == name)
+                .map(|(_, value)| value.trim())
         };
         if let Some(line) = field("Features") {
             let features = Table::of(Arch::Aarch64).reported(line);
-            return Some(Self { arch: Arch::Aarch64, numbers: [0; 3], features });
+            return Some(Self {
+                arch: Arch::Aarch64,
+                numbers: [0; 3],
+                features,
+            });
         }
         let table = Table::of(Arch::X86_64);
         let mut features = table.reported(field("flags")?);
@@ -117,7 +147,11 @@ impl Cpu {
         let number = |name| field(name)?.parse().ok();
         let model = Model::detected(vendor, number("cpu family")?, number("model")?, features);
         let numbers = model.map_or([vendor, 0, 0], |model| model.numbers);
-        Some(Self { arch: Arch::X86_64, numbers, features })
+        Some(Self {
+            arch: Arch::X86_64,
+            numbers,
+            features,
+        })
     }
 
     pub fn arch(&self) -> Arch {
@@ -140,9 +174,17 @@ impl Cpu {
     fn parse(arch: Arch, first: &str, more: &[&str]) -> Option<Self> {
         let table = Table::of(arch);
         let model = Model::named(first).filter(|_| arch == Arch::X86_64);
-        let baseline = if arch == Arch::X86_64 { "x86-64" } else { "simd" };
-        let is_feature = model.is_none() && !(arch == Arch::Aarch64 && matches!(first, "armv8-a" | "aarch64"));
-        let names = [baseline].into_iter().chain(is_feature.then_some(first)).chain(more.iter().copied());
+        let baseline = if arch == Arch::X86_64 {
+            "x86-64"
+        } else {
+            "simd"
+        };
+        let is_feature =
+            model.is_none() && !(arch == Arch::Aarch64 && matches!(first, "armv8-a" | "aarch64"));
+        let names = [baseline]
+            .into_iter()
+            .chain(is_feature.then_some(first))
+            .chain(more.iter().copied());
         Some(Self {
             arch,
             numbers: model.map_or([0; 3], |model| model.numbers),
@@ -173,8 +215,13 @@ impl FromStr for Cpu {
 
     fn from_str(text: &str) -> Result<Self, UnknownCpu> {
         let spelling = text.trim().to_ascii_lowercase().replace("x86_64", "x86-64");
-        let words: Vec<&str> = spelling.trim_start_matches("arch=").split(['+', ',']).collect();
-        let first = words[0].parse().map_or(words[0], |level: Level| level.name());
+        let words: Vec<&str> = spelling
+            .trim_start_matches("arch=")
+            .split(['+', ','])
+            .collect();
+        let first = words[0]
+            .parse()
+            .map_or(words[0], |level: Level| level.name());
         [Arch::X86_64, Arch::Aarch64]
             .into_iter()
             .find_map(|arch| Self::parse(arch, first, &words[1..]))
@@ -187,7 +234,10 @@ mod tests {
     use super::*;
 
     fn subtype(cpu: &Cpu) -> u64 {
-        cpu.word(Word { data: CpuData::X86Model, offset: 8 })
+        cpu.word(Word {
+            data: CpuData::X86Model,
+            offset: 8,
+        })
     }
 
     #[test]
@@ -201,7 +251,10 @@ mod tests {
             ("sve2", &[Level::Sve, Level::Sve2]),
         ] {
             let cpu: Cpu = name.parse().unwrap();
-            let has: Vec<_> = Level::ALL.into_iter().filter(|level| cpu.has_level(*level)).collect();
+            let has: Vec<_> = Level::ALL
+                .into_iter()
+                .filter(|level| cpu.has_level(*level))
+                .collect();
             assert_eq!(has, levels, "{name}");
         }
         for name in ["", "-", "haswell+sve", "pentium9"] {
@@ -218,8 +271,14 @@ mod tests {
             );
             Cpu::of_cpuinfo(&text).unwrap()
         };
-        assert_eq!(subtype(&cpu("")), subtype(&"skylake-avx512".parse().unwrap()));
-        assert_eq!(subtype(&cpu("avx512_vnni")), subtype(&"cascadelake".parse().unwrap()));
+        assert_eq!(
+            subtype(&cpu("")),
+            subtype(&"skylake-avx512".parse().unwrap())
+        );
+        assert_eq!(
+            subtype(&cpu("avx512_vnni")),
+            subtype(&"cascadelake".parse().unwrap())
+        );
         assert!(cpu("").has_level(Level::V2) && !cpu("").has_level(Level::V3));
     }
 }

@@ -88,10 +88,19 @@ impl Model {
         let (numbers, family) = ([number(10)?, number(10)?, number(10)?], number(16)?);
         let models = words.next()?;
         let features = words.try_fold(0, |all, word| {
-            let base = earlier.iter().find(|model| model.name == word).map(|model| model.features);
+            let base = earlier
+                .iter()
+                .find(|model| model.name == word)
+                .map(|model| model.features);
             Some(all | base.or_else(|| Table::of(Arch::X86_64).all([word].into_iter()))?)
         })?;
-        Some(Self { name, numbers, family, models, features })
+        Some(Self {
+            name,
+            numbers,
+            family,
+            models,
+            features,
+        })
     }
 
     pub fn named(name: &str) -> Option<&'static Self> {
@@ -101,14 +110,25 @@ impl Model {
     /// The one that GCC tests for by comparing this field of its numbers with this value.
     pub fn tested_by(field: usize, value: u32) -> Option<&'static Self> {
         let is_tested = |model: &&Self| field == if model.numbers[2] == 0 { 1 } else { 2 };
-        ALL.iter().filter(is_tested).find(|model| model.numbers[field] == value)
+        ALL.iter()
+            .filter(is_tested)
+            .find(|model| model.numbers[field] == value)
     }
 
     /// Where several share a family and model, the newest whose features the CPU has.
-    pub fn detected(vendor: u32, family: u32, model: u32, features: Features) -> Option<&'static Self> {
+    pub fn detected(
+        vendor: u32,
+        family: u32,
+        model: u32,
+        features: Features,
+    ) -> Option<&'static Self> {
         let number = format!("{model:02x}");
         let mut fitting = ALL.iter().filter(|one| {
-            (one.numbers[0], one.family) == (vendor, family) && one.models.split(',').any(|listed| listed == "*" || listed == number)
+            (one.numbers[0], one.family) == (vendor, family)
+                && one
+                    .models
+                    .split(',')
+                    .any(|listed| listed == "*" || listed == number)
         });
         let oldest = fitting.next()?;
         // A virtual machine may hide features, so only those that tell these models apart count.

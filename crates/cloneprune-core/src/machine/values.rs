@@ -1,6 +1,8 @@
 //! Symbolic values, numbered so that equal expressions get equal numbers.
 
-use rustc_hash::FxHashMap;
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Operation;
 
@@ -22,11 +24,24 @@ impl Value {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Node {
     operation: Operation,
     /// Padded with the default value, which no node has.
     inputs: [Value; ARITY],
+}
+
+/// Most of a proof's time goes here, so it takes whole words, and of the name only what tells most apart.
+impl Hash for Node {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let name = self.operation.name.as_bytes();
+        let ends = [name.first(), name.last()].map(|letter| letter.copied().unwrap_or(0));
+        state.write_usize(name.len() << 16 | usize::from(u16::from_le_bytes(ends)));
+        state.write_u64(self.operation.detail);
+        for pair in self.inputs.chunks_exact(2) {
+            state.write_u64(u64::from(pair[0].0) << 32 | u64::from(pair[1].0));
+        }
+    }
 }
 
 /// Which jump table's address a value was computed from.
@@ -46,6 +61,8 @@ struct Notes {
 }
 
 const PACK: Operation = Operation::new("pack", 0);
+/// Enough for a proof that fails early, as most do.
+const FIRST_ROOM: usize = 800;
 const OFFSET: &str = "offset";
 
 pub(super) struct Values {
@@ -58,8 +75,8 @@ pub(super) struct Values {
 impl Values {
     pub fn new() -> Self {
         let mut values = Self {
-            numbers: FxHashMap::default(),
-            nodes: Vec::new(),
+            numbers: FxHashMap::with_capacity_and_hasher(FIRST_ROOM, FxBuildHasher),
+            nodes: Vec::with_capacity(FIRST_ROOM),
             running: (0, 0),
         };
         values.unknown("nothing", 0, &[]);
@@ -72,11 +89,11 @@ impl Values {
 
     /// A value that no instruction is to be blamed for, and that stems from no jump table.
     pub fn unknown(&mut self, name: &'static str, detail: u64, inputs: &[Value]) -> Value {
-        let mut node = Node {
+        debug_assert!(inputs.len() <= ARITY);
+        let node = Node {
             operation: Operation::new(name, detail),
-            inputs: Default::default(),
+            inputs: std::array::from_fn(|index| inputs.get(index).copied().unwrap_or_default()),
         };
-        node.inputs[..inputs.len()].copy_from_slice(inputs);
         *self.numbers.entry(node).or_insert_with(|| {
             self.nodes.push((node, Notes::default()));
             Value(((self.nodes.len() - 1) * ARITY) as u32)

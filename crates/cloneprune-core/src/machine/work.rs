@@ -198,6 +198,15 @@ pub struct Work {
 }
 
 impl Work {
+    pub fn with_room_for(instructions: usize) -> Self {
+        const USUAL_STEPS: usize = 6;
+        Self {
+            steps: Vec::with_capacity(USUAL_STEPS * instructions),
+            ends: Vec::with_capacity(instructions),
+            ..Self::default()
+        }
+    }
+
     pub fn push(&mut self, step: Step) {
         self.steps.push(step);
     }
@@ -328,7 +337,10 @@ impl Work {
 
     /// Bodies that do the same work have the same set, so it picks the pairs that are worth a proof.
     pub(crate) fn operations(&self) -> BTreeSet<Operation> {
-        self.steps.iter().filter_map(Step::essence).collect()
+        let mut operations = BTreeSet::new();
+        // Collecting would first sort all the repeats.
+        operations.extend(self.steps.iter().filter_map(Step::essence));
+        operations
     }
 }
 

@@ -7,7 +7,9 @@
 use std::collections::BTreeSet;
 
 use super::proof::Prover;
-use crate::machine::{Body, Difference, Flow, FunctionId, Instruction, Step, Target, Work, identical};
+use crate::machine::{
+    Body, Difference, Flow, FunctionId, Instruction, Step, Target, Work, identical,
+};
 
 /// Why the two might be equal although that was not proven, in words that follow "it may equal X, but".
 pub(super) fn between(prover: &mut Prover, pair: [FunctionId; 2]) -> Option<&'static str> {
@@ -16,20 +18,26 @@ pub(super) fn between(prover: &mut Prover, pair: [FunctionId; 2]) -> Option<&'st
     if let Err(Difference::Callee(_)) = prover.prove(pair[0], pair[1]) {
         // Only the first call that differs is looked into, and no deeper.
         let callees = |body: &Body| {
-            let targets = body.instructions.iter().filter_map(|one| match one.references[0]?.target {
-                Target::Callee { function, .. } => Some(function),
-                _ => None,
-            });
+            let targets =
+                body.instructions
+                    .iter()
+                    .filter_map(|one| match one.references[0]?.target {
+                        Target::Callee { function, .. } => Some(function),
+                        _ => None,
+                    });
             Vec::from_iter(targets)
         };
         let mut calls = callees(ours).into_iter().zip(callees(theirs));
-        let (first, second) = calls.find(|(first, second)| prover.prove(*first, *second).is_err())?;
+        let (first, second) =
+            calls.find(|(first, second)| prover.prove(*first, *second).is_err())?;
         let deeper = matches!(prover.prove(first, second), Err(Difference::Callee(_)));
         let doubted = deeper || between(prover, [first, second]).is_some();
         return doubted.then_some("that is not known of the versions that they call");
     }
     if differ_only_in_copies(prover, ours, theirs) {
-        return Some("they refer to different read-only data or unnamed functions, which may be copies");
+        return Some(
+            "they refer to different read-only data or unnamed functions, which may be copies",
+        );
     }
     identical::compare_surroundings(ours, theirs).ok()?;
     match pair.map(|function| prover.lifted(function)) {
@@ -48,9 +56,14 @@ pub(super) fn between(prover: &mut Prover, pair: [FunctionId; 2]) -> Option<&'st
 
 fn differ_only_in_copies(prover: &Prover, ours: &Body, theirs: &Body) -> bool {
     let may_be_copy = |body, index| prover.program.may_refer_to_copy(body, index);
-    let same_shape = |(ours, theirs): (&Instruction, &Instruction)| ours.encoding == theirs.encoding && ours.flow == theirs.flow;
+    let same_shape = |(ours, theirs): (&Instruction, &Instruction)| {
+        ours.encoding == theirs.encoding && ours.flow == theirs.flow
+    };
     let pairs = || ours.instructions.iter().zip(&theirs.instructions);
-    let mut differing = pairs().enumerate().filter(|(_, (ours, theirs))| ours.references != theirs.references).peekable();
+    let mut differing = pairs()
+        .enumerate()
+        .filter(|(_, (ours, theirs))| ours.references != theirs.references)
+        .peekable();
     ours.instructions.len() == theirs.instructions.len()
         && pairs().all(same_shape)
         && ours.tables == theirs.tables
@@ -65,7 +78,11 @@ fn ingredients(body: &Body, work: &Work) -> (BTreeSet<u64>, BTreeSet<u32>) {
         Step::Constant { bits, .. } if *bits != 0 => Some(*bits),
         _ => None,
     });
-    let references = body.instructions.iter().flat_map(|one| one.references).flatten();
+    let references = body
+        .instructions
+        .iter()
+        .flat_map(|one| one.references)
+        .flatten();
     let things = references.filter_map(|reference| match reference.target {
         Target::Exact(token) | Target::Constant(token) => Some(token.0),
         _ => None,

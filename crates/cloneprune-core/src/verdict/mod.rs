@@ -248,8 +248,12 @@ impl Judge<'_> {
             };
             let [ours, theirs] =
                 [survivor, version].map(|candidate| &group.versions[candidate.index]);
-            let runs_there =
-                survivor.index == 0 || ours.isa.is_subset_of(&theirs.isa) || proof.needs_no_more();
+            // Even the default may need more than a version: `arch=` drops what the command line has added.
+            let runs_there = ours.isa.is_subset_of(&theirs.isa)
+                || proof.needs_no_more()
+                || (survivor.index == 0
+                    && ours.isa.0.is_empty()
+                    && self.uses_no_other_extension(survivor, version));
             let problem = if let Some(pinned) = self.program.pinned(version.function, group) {
                 pinned
             } else if survivor.function == version.function {
@@ -259,8 +263,14 @@ impl Judge<'_> {
             } else if self.relied_on.contains(&version.function)
                 && !self.keeps_promise(survivor, version, proof)
             {
-                let rely = if self.program.has_facts() { "rely" } else { "may rely" };
-                format!("its direct callers {rely} on the registers that it spares, or on its stack alignment")
+                let rely = if self.program.has_facts() {
+                    "rely"
+                } else {
+                    "may rely"
+                };
+                format!(
+                    "its direct callers {rely} on the registers that it spares, or on its stack alignment"
+                )
             } else {
                 return Ok((survivor, proof));
             };
@@ -270,14 +280,35 @@ impl Judge<'_> {
     }
 
     /// Whether only the lack of facts may keep the version, which its verdict then says.
-    fn doubt(&mut self, group: &Group, version: Candidate, staying: &[Candidate], verdict: &mut Verdict) -> bool {
+    fn doubt(
+        &mut self,
+        group: &Group,
+        version: Candidate,
+        staying: &[Candidate],
+        verdict: &mut Verdict,
+    ) -> bool {
         let mut others = staying.iter().filter(|_| !self.program.has_facts());
-        let found = others.find_map(|other| Some((other.index, doubt::between(&mut self.prover, [other.twin, version.twin])?)));
+        let found = others.find_map(|other| {
+            Some((
+                other.index,
+                doubt::between(&mut self.prover, [other.twin, version.twin])?,
+            ))
+        });
         if let Some((other, why)) = found {
             verdict.reason = Reason::CannotTell;
             verdict.detail = format!("it may equal {}, but {why}", group.versions[other].target);
         }
         found.is_some()
+    }
+
+    fn uses_no_other_extension(&mut self, survivor: Candidate, version: Candidate) -> bool {
+        let [Ok(ours), Ok(theirs)] = [survivor, version].map(|one| self.prover.body(one.function))
+        else {
+            return false;
+        };
+        ours.extensions
+            .keys()
+            .all(|name| theirs.extensions.contains_key(name))
     }
 
     fn keeps_promise(&self, survivor: Candidate, version: Candidate, proof: ProvenEqual) -> bool {

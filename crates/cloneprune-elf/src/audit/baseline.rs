@@ -4,7 +4,7 @@ use iced_x86::Mnemonic;
 
 use super::Dispatcher;
 use super::functions::Program;
-use crate::decode::{self, Kind, Native};
+use crate::decode::{self, Cursor, Kind, Native};
 use crate::image::Image;
 use crate::judge::Part;
 
@@ -14,7 +14,10 @@ pub(super) fn exposed(image: &Image, program: &Program, dispatchers: &[Dispatche
     let mut chosen = vec![false; parts.all.len()];
     for dispatcher in dispatchers {
         // A default is what every CPU falls back to.
-        let members = dispatcher.members.iter().skip(usize::from(dispatcher.not_understood.is_none()));
+        let members = dispatcher
+            .members
+            .iter()
+            .skip(usize::from(dispatcher.not_understood.is_none()));
         for part in members.filter_map(|member| parts.starting_at(member.entry.place()?)) {
             chosen[part] = true;
         }
@@ -29,17 +32,28 @@ pub(super) fn exposed(image: &Image, program: &Program, dispatchers: &[Dispatche
         while let Some(part) = unseen.pop() {
             if !barred(part) && !std::mem::replace(&mut reached[part], true) {
                 let from = &edges[edges.partition_point(|(from, _)| *from < part)..];
-                unseen.extend(from.iter().take_while(|(from, _)| *from == part).map(|(_, to)| *to));
+                unseen.extend(
+                    from.iter()
+                        .take_while(|(from, _)| *from == part)
+                        .map(|(_, to)| *to),
+                );
             }
         }
         reached
     };
 
     let all = 0..parts.all.len();
-    let behind_a_choice = spread(all.clone().filter(|part| chosen[*part]).collect(), &|_| false);
-    let public = image.symbols().filter(|(_, symbol)| !symbol.local && (symbol.dynamic || !image.is_linked()));
-    let entered = (public.filter_map(|(_, symbol)| symbol.place)).chain(program.pointed_to_by_data());
-    let open = all.filter(|part| !behind_a_choice[*part]).chain(entered.filter_map(|place| parts.starting_at(place)));
+    let behind_a_choice = spread(all.clone().filter(|part| chosen[*part]).collect(), &|_| {
+        false
+    });
+    let public = image
+        .symbols()
+        .filter(|(_, symbol)| !symbol.local && (symbol.dynamic || !image.is_linked()));
+    let entered =
+        (public.filter_map(|(_, symbol)| symbol.place)).chain(program.pointed_to_by_data());
+    let open = all
+        .filter(|part| !behind_a_choice[*part])
+        .chain(entered.filter_map(|place| parts.starting_at(place)));
     spread(open.collect(), &|part| chosen[part])
 }
 
@@ -47,8 +61,9 @@ pub(super) fn exposed(image: &Image, program: &Program, dispatchers: &[Dispatche
 pub(super) fn extensions(image: &Image, part: Part) -> Vec<&'static str> {
     let mut needed: Vec<&'static str> = Vec::new();
     let mut has_exclusive_load = false;
-    for decoded in decode::instructions(image, part.start, part.size) {
-        match decoded.native {
+    let mut cursor = Cursor::new(image, part.start, part.size);
+    while let Some(decoded) = cursor.advance() {
+        match &decoded.native {
             _ if decoded.kind == Kind::Invalid => return Vec::new(),
             Native::X86(instruction) if is_harmless(instruction.mnemonic()) => continue,
             Native::X86(_) => {}
@@ -69,5 +84,8 @@ pub(super) fn extensions(image: &Image, part: Part) -> Vec<&'static str> {
 /// What baseline code holds: older CPUs run it as another instruction, or it follows a test of its own.
 fn is_harmless(mnemonic: Mnemonic) -> bool {
     use Mnemonic::{Cldemote, Incsspd, Incsspq, Prefetchw, Rdsspd, Rdsspq, Tzcnt, Xgetbv};
-    matches!(mnemonic, Tzcnt | Prefetchw | Cldemote | Rdsspd | Rdsspq | Incsspd | Incsspq | Xgetbv)
+    matches!(
+        mnemonic,
+        Tzcnt | Prefetchw | Cldemote | Rdsspd | Rdsspq | Incsspd | Incsspq | Xgetbv
+    )
 }

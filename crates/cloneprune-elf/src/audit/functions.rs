@@ -30,7 +30,11 @@ enum Entered {
 impl<'a> Program<'a> {
     pub fn recover(file: File, survey: &'a Survey<'a>, dispatchers: &[Dispatcher]) -> Self {
         let parts = survey.parts;
-        let mut program = Self { survey, tables: tables::recover(file, survey), owners: (0..parts.all.len()).collect() };
+        let mut program = Self {
+            survey,
+            tables: tables::recover(file, survey),
+            owners: (0..parts.all.len()).collect(),
+        };
         let mut entered = vec![Entered::Never; parts.all.len()];
         // A jump into the middle of a part, by which a cold part goes back.
         let mut returns_to = vec![None; parts.all.len()];
@@ -46,13 +50,21 @@ impl<'a> Program<'a> {
             entered[to] = match (entered[to], link.way) {
                 (_, Way::Call | Way::Address) => Entered::Otherwise,
                 (Entered::Never, _) => Entered::From(from, odd),
-                (Entered::From(known, was_odd), _) if known == from => Entered::From(from, odd || was_odd),
+                (Entered::From(known, was_odd), _) if known == from => {
+                    Entered::From(from, odd || was_odd)
+                }
                 _ => Entered::Otherwise,
             };
         }
-        let members = dispatchers.iter().flat_map(|dispatcher| &dispatcher.members);
+        let members = dispatchers
+            .iter()
+            .flat_map(|dispatcher| &dispatcher.members);
         let entries = (members.filter_map(|member| member.entry.place()))
-            .chain(dispatchers.iter().filter_map(|dispatcher| dispatcher.resolver))
+            .chain(
+                dispatchers
+                    .iter()
+                    .filter_map(|dispatcher| dispatcher.resolver),
+            )
             .chain(program.pointed_to_by_data());
         for part in entries.filter_map(|place| parts.starting_at(place)) {
             entered[part] = Entered::Otherwise;
@@ -64,7 +76,9 @@ impl<'a> Program<'a> {
             };
             let start = parts.all[part].start;
             let starts_framed = || {
-                let frame = file.unwinding.frame(file.layout, file.layout.address(start));
+                let frame = file
+                    .unwinding
+                    .frame(file.layout, file.layout.address(start));
                 frame.is_ok_and(|frame| frame.is_some_and(|frame| frame.starts_framed))
             };
             let is_cold = match names::symbols_at(file.image, start, SymbolKind::Function).next() {
@@ -88,12 +102,21 @@ impl<'a> Program<'a> {
     /// What each part refers to, by its code or through its jump tables.
     pub fn links(&self) -> impl Iterator<Item = (usize, Link)> {
         let survey = self.survey;
-        let by_code = (0..survey.parts.all.len()).flat_map(|part| survey.links(part).iter().map(move |link| (part, *link)));
+        let by_code = (0..survey.parts.all.len())
+            .flat_map(|part| survey.links(part).iter().map(move |link| (part, *link)));
         let by_table = self.tables.iter().flat_map(|table| {
             // A case that is never taken may have its label at the very end.
             let end = survey.parts.all[table.part].end();
             let targets = table.targets.iter().filter(move |to| **to != end);
-            targets.map(|&to| (table.part, Link { to, way: Way::Branch }))
+            targets.map(|&to| {
+                (
+                    table.part,
+                    Link {
+                        to,
+                        way: Way::Branch,
+                    },
+                )
+            })
         });
         by_code.chain(by_table)
     }
@@ -108,23 +131,43 @@ impl<'a> Program<'a> {
         })
     }
 
-    pub fn for_judge<'i>(&self, image: &'i Image<'i>, dispatchers: &[Dispatcher]) -> (Vec<Function<'i>>, impl Iterator<Item = Mention> + use<'_, 'a>) {
+    pub fn for_judge<'i>(
+        &self,
+        image: &'i Image<'i>,
+        dispatchers: &[Dispatcher],
+    ) -> (
+        Vec<Function<'i>>,
+        impl Iterator<Item = Mention> + use<'_, 'a>,
+    ) {
         let parts = self.survey.parts;
         let mut functions = Vec::new();
         let mut ids = vec![0; parts.all.len()];
-        for (index, part) in parts.all.iter().enumerate().filter(|(index, _)| self.owners[*index] == *index) {
+        for (index, part) in parts
+            .all
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| self.owners[*index] == *index)
+        {
             let symbol = names::symbols_at(image, part.start, SymbolKind::Function).next();
             ids[index] = functions.len();
             functions.push(Function {
-                name: symbol.and_then(|symbol| str::from_utf8(symbol.name).ok()).unwrap_or(UNNAMED),
+                name: symbol
+                    .and_then(|symbol| str::from_utf8(symbol.name).ok())
+                    .unwrap_or(UNNAMED),
                 parts: vec![*part],
                 facts: None,
                 recovered: None,
                 family: None,
-                variant_convention: symbol.is_some_and(|symbol| symbol.other & STO_AARCH64_VARIANT_PCS != 0),
+                variant_convention: symbol
+                    .is_some_and(|symbol| symbol.other & STO_AARCH64_VARIANT_PCS != 0),
             });
         }
-        for (index, &owner) in self.owners.iter().enumerate().filter(|(index, owner)| index != *owner) {
+        for (index, &owner) in self
+            .owners
+            .iter()
+            .enumerate()
+            .filter(|(index, owner)| index != *owner)
+        {
             ids[index] = ids[owner];
             functions[ids[owner]].parts.push(parts.all[index]);
         }
@@ -134,7 +177,11 @@ impl<'a> Program<'a> {
             if let Some(resolver) = dispatcher.resolver.and_then(entered_at) {
                 recovered(&mut functions[resolver]);
             }
-            for id in dispatcher.members.iter().filter_map(|member| entered_at(member.entry.place()?)) {
+            for id in dispatcher
+                .members
+                .iter()
+                .filter_map(|member| entered_at(member.entry.place()?))
+            {
                 functions[id].family.get_or_insert(number);
                 let recovered = recovered(&mut functions[id]);
                 if dispatcher.not_understood.is_some() {
@@ -145,8 +192,12 @@ impl<'a> Program<'a> {
         adopt_copies(&mut functions);
         for table in &self.tables {
             let recovered = recovered(&mut functions[ids[table.part]]);
-            recovered.tables.insert(table.bytes.start, table.targets.clone());
-            recovered.table_fields.extend(table.fields.iter().map(|field| (*field, table.bytes.start)));
+            recovered
+                .tables
+                .insert(table.bytes.start, table.targets.clone());
+            recovered
+                .table_fields
+                .extend(table.fields.iter().map(|field| (*field, table.bytes.start)));
         }
 
         let by_code = self.links().map(move |(part, link)| Mention {
@@ -154,7 +205,11 @@ impl<'a> Program<'a> {
             place: link.to,
             direct: link.way != Way::Address,
         });
-        let by_data = self.pointed_to_by_data().map(|place| Mention { user: None, place, direct: false });
+        let by_data = self.pointed_to_by_data().map(|place| Mention {
+            user: None,
+            place,
+            direct: false,
+        });
         (functions, by_code.chain(by_data))
     }
 }
@@ -163,15 +218,27 @@ const UNNAMED: &str = "a function without a name";
 
 fn recovered<'f>(function: &'f mut Function) -> &'f mut Recovered {
     let start = function.parts[0].start;
-    function.recovered.get_or_insert_with(|| Box::new(Recovered { label: label(start), ..Recovered::default() }))
+    function.recovered.get_or_insert_with(|| {
+        Box::new(Recovered {
+            label: label(start),
+            ..Recovered::default()
+        })
+    })
 }
 
 /// GCC names its copies of a version after it, as in `sum.avx2.constprop.0`. They join its family.
 fn adopt_copies(functions: &mut [Function]) {
     let named = functions.iter().filter(|function| function.name != UNNAMED);
-    let families: FxHashMap<&str, usize> = named.filter_map(|function| Some((function.name, function.family?))).collect();
-    for function in functions.iter_mut().filter(|function| function.family.is_none()) {
+    let families: FxHashMap<&str, usize> = named
+        .filter_map(|function| Some((function.name, function.family?)))
+        .collect();
+    for function in functions
+        .iter_mut()
+        .filter(|function| function.family.is_none())
+    {
         let name = function.name;
-        function.family = name.rmatch_indices('.').find_map(|(dot, _)| families.get(&name[..dot]).copied());
+        function.family = name
+            .rmatch_indices('.')
+            .find_map(|(dot, _)| families.get(&name[..dot]).copied());
     }
 }

@@ -111,10 +111,17 @@ impl Entry {
 }
 
 /// `debug` is the file's separate debug file, if it has one.
-pub fn audit<'data>(mut image: Image<'data>, debug: Option<&Image<'data>>, options: Options) -> Audit {
+pub fn audit<'data>(
+    mut image: Image<'data>,
+    debug: Option<&Image<'data>>,
+    options: Options,
+) -> Audit {
     if image.sections().next().is_none() {
         let gaps = vec!["it has no section headers, so its code cannot be found".to_owned()];
-        return Audit { gaps, ..Audit::default() };
+        return Audit {
+            gaps,
+            ..Audit::default()
+        };
     }
     if let Some(debug) = debug.filter(|_| !image.has_symbol_table()) {
         image.adopt_symbols(debug);
@@ -122,7 +129,8 @@ pub fn audit<'data>(mut image: Image<'data>, debug: Option<&Image<'data>>, optio
     let parts = Parts::of(&image);
     let resolvers = image.resolvers();
     // Most files choose nothing, and need no survey.
-    let dispatches = !resolvers.is_empty() || guards::may_be_in(&image);
+    let dispatches =
+        !resolvers.is_empty() || libgcc::constructor(&image).is_some() || guards::may_be_in(&image);
     let survey = dispatches.then(|| Survey::of(&image, &parts));
     if let Some(survey) = survey.as_ref().filter(|_| image.is_linked()) {
         let found = libgcc::recognise(&image, survey, &resolvers);
@@ -132,20 +140,41 @@ pub fn audit<'data>(mut image: Image<'data>, debug: Option<&Image<'data>>, optio
     let layout = Layout::new(&image);
     let debug_layout = debug.map(Layout::new);
     let lines = LazyLines::new(debug_layout.as_ref().unwrap_or(&layout));
-    let mut audit = Audit { gaps: parts.gaps(&image), ..Audit::default() };
+    let mut audit = Audit {
+        gaps: parts.gaps(&image),
+        ..Audit::default()
+    };
     let mut exposed = vec![true; parts.all.len()];
     if let Some(survey) = &survey {
         let unwinding = Unwinding::new(&image, &layout);
-        let file = File { image: &image, layout: &layout, unwinding: &unwinding, lines: &lines };
+        let file = File {
+            image: &image,
+            layout: &layout,
+            unwinding: &unwinding,
+            lines: &lines,
+        };
         let cpu = options.cpu.filter(|cpu| cpu.arch() == image.arch());
         let follow = |resolver: &Place| ifuncs::follow(&image, survey, *resolver, cpu);
         let mut dispatchers: Vec<_> = resolvers.iter().filter_map(follow).collect();
+        let unused = libgcc::unused_resolvers(&image, survey);
+        let unused = unused
+            .iter()
+            .filter(|place| resolvers.binary_search(place).is_err());
+        dispatchers.extend(
+            unused
+                .filter_map(follow)
+                .filter(|found| found.not_understood.is_none()),
+        );
         dispatchers.extend(guards::find(&image, survey, cpu));
         let program = Program::recover(file, survey, &dispatchers);
         exposed = baseline::exposed(&image, &program, &dispatchers);
         audit.groups = judge(file, program, dispatchers, options.listings);
     }
-    let exposed = parts.all.iter().zip(exposed).filter(|(_, exposed)| *exposed);
+    let exposed = parts
+        .all
+        .iter()
+        .zip(exposed)
+        .filter(|(_, exposed)| *exposed);
     for (part, _) in exposed {
         let extensions = baseline::extensions(&image, *part);
         if !extensions.is_empty() {
@@ -165,8 +194,14 @@ fn label(place: Place) -> String {
     format!("\0{}:{}", place.section.0, place.offset)
 }
 
-fn judge(file: File, program: Program, dispatchers: Vec<Dispatcher>, listings: bool) -> Vec<AuditedGroup> {
-    let identify = |member: &Member| names::identify(file.image, member.entry, member.target.as_ref());
+fn judge(
+    file: File,
+    program: Program,
+    dispatchers: Vec<Dispatcher>,
+    listings: bool,
+) -> Vec<AuditedGroup> {
+    let identify =
+        |member: &Member| names::identify(file.image, member.entry, member.target.as_ref());
     let version = |member: &Member| Version {
         symbol: member.entry.place().map_or_else(|| "\0".to_owned(), label),
         target: match &member.target {
@@ -188,10 +223,15 @@ fn judge(file: File, program: Program, dispatchers: Vec<Dispatcher>, listings: b
         let members = dispatcher.members.iter().zip(verdicts).enumerate();
         let versions: Vec<_> = members
             .map(|(index, (member, mut verdict))| {
-                let part = member.entry.place().map(|place| program.survey.parts.starting_at(place));
+                let part = member
+                    .entry
+                    .place()
+                    .map(|place| program.survey.parts.starting_at(place));
                 match part {
                     Some(Some(part)) => {
-                        verdict.bytes.get_or_insert(program.survey.parts.all[part].size);
+                        verdict
+                            .bytes
+                            .get_or_insert(program.survey.parts.all[part].size);
                     }
                     Some(None) if index != 0 => {
                         verdict.reason = Reason::CannotTell;
@@ -207,12 +247,20 @@ fn judge(file: File, program: Program, dispatchers: Vec<Dispatcher>, listings: b
                 }
             })
             .collect();
-        let default = dispatcher.members.first().and_then(|member| member.entry.place());
-        let address = default.or(dispatcher.resolver).map(|place| file.layout.address(place));
-        let default_symbol = versions.first().and_then(|first| first.identity.symbol.as_deref());
+        let default = dispatcher
+            .members
+            .first()
+            .and_then(|member| member.entry.place());
+        let address = default
+            .or(dispatcher.resolver)
+            .map(|place| file.layout.address(place));
+        let default_symbol = versions
+            .first()
+            .and_then(|first| first.identity.symbol.as_deref());
         AuditedGroup {
             symbol: names::of_group(file.image, dispatcher.resolver, default_symbol),
-            resolver: (dispatcher.resolver).map(|place| names::identify(file.image, Entry::Here(place), None)),
+            resolver: (dispatcher.resolver)
+                .map(|place| names::identify(file.image, Entry::Here(place), None)),
             location: address.and_then(|address| file.lines.find(address, address)),
             not_understood: dispatcher.not_understood,
             versions,

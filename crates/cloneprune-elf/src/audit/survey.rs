@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::decode::aarch64::Pages;
-use crate::decode::{self, Kind};
+use crate::decode::{Cursor, Kind};
 use crate::image::{Image, Place, SymbolId, SymbolKind};
 use crate::judge::{Part, describes_code, is_table_base};
 use crate::layout::Layout;
@@ -21,36 +21,58 @@ impl Parts {
         let layout = Layout::new(image);
         let unwinding = Unwinding::new(image, &layout);
         let named = image.symbols().filter_map(|(_, symbol)| {
-            let start = symbol.place.filter(|_| symbol.kind == SymbolKind::Function)?;
-            Some(Part { start, size: symbol.size })
+            let start = symbol
+                .place
+                .filter(|_| symbol.kind == SymbolKind::Function)?;
+            Some(Part {
+                start,
+                size: symbol.size,
+            })
         });
         let described = unwinding.parts().into_iter().flatten();
-        let described = described.filter_map(|(address, size)| Some(Part { start: layout.place(address)?, size }));
+        let described = described.filter_map(|(address, size)| {
+            Some(Part {
+                start: layout.place(address)?,
+                size,
+            })
+        });
         let is_code = |part: &Part| {
             let section = part.start.section;
             image.section(section).executable
                 && !image.is_plt(section)
-                && image.bytes(part.start, part.size).is_some_and(|bytes| !bytes.is_empty())
+                && image
+                    .bytes(part.start, part.size)
+                    .is_some_and(|bytes| !bytes.is_empty())
         };
         let mut all: Vec<Part> = named.chain(described).filter(is_code).collect();
         all.sort_unstable_by_key(|part| (part.start, std::cmp::Reverse(part.size)));
         all.dedup_by(|later, earlier| later.start < earlier.end());
-        Self { all, unwinding_is_readable: unwinding.parts().is_ok() }
+        Self {
+            all,
+            unwinding_is_readable: unwinding.parts().is_ok(),
+        }
     }
 
     pub fn holding(&self, place: Place) -> Option<usize> {
-        let index = self.all.partition_point(|part| part.start <= place).checked_sub(1)?;
+        let index = self
+            .all
+            .partition_point(|part| part.start <= place)
+            .checked_sub(1)?;
         self.all[index].holds(place).then_some(index)
     }
 
     pub fn starting_at(&self, place: Place) -> Option<usize> {
-        self.all.binary_search_by_key(&place, |part| part.start).ok()
+        self.all
+            .binary_search_by_key(&place, |part| part.start)
+            .ok()
     }
 
     pub fn gaps(&self, image: &Image) -> Vec<String> {
         /// Start files and padding stay below this.
         const TRIFLE: u64 = 4096;
-        let code = image.sections().filter(|(id, section)| section.executable && !image.is_plt(*id));
+        let code = image
+            .sections()
+            .filter(|(id, section)| section.executable && !image.is_plt(*id));
         let code: u64 = code.map(|(_, section)| section.data.len() as u64).sum();
         let unknown = code - self.all.iter().map(|part| part.size).sum::<u64>();
         let mut gaps = Vec::new();
@@ -96,7 +118,14 @@ pub(super) struct Survey<'p> {
 
 impl<'p> Survey<'p> {
     pub fn of(image: &Image, parts: &'p Parts) -> Self {
-        let mut survey = Self { parts, links: Vec::new(), ranges: Vec::new(), jumping: Vec::new(), imports: Vec::new(), data: Vec::new() };
+        let mut survey = Self {
+            parts,
+            links: Vec::new(),
+            ranges: Vec::new(),
+            jumping: Vec::new(),
+            imports: Vec::new(),
+            data: Vec::new(),
+        };
         for (index, part) in parts.all.iter().enumerate() {
             let first = survey.links.len();
             survey.read(image, index, *part);
@@ -104,10 +133,19 @@ impl<'p> Survey<'p> {
         }
         for (id, section) in image.sections() {
             // A slot of the GOT counts for the code that reads it.
-            if section.loaded && !section.executable && !describes_code(section) && !image.is_got(id) {
-                let field = |offset| Place { section: id, offset };
+            if section.loaded
+                && !section.executable
+                && !describes_code(section)
+                && !image.is_got(id)
+            {
+                let field = |offset| Place {
+                    section: id,
+                    offset,
+                };
                 let fields = section.relocations.iter();
-                survey.data.extend(fields.filter_map(|entry| Some((field(entry.offset), image.target_of(entry)?))));
+                survey.data.extend(
+                    fields.filter_map(|entry| Some((field(entry.offset), image.target_of(entry)?))),
+                );
             }
         }
         survey
@@ -115,11 +153,12 @@ impl<'p> Survey<'p> {
 
     fn read(&mut self, image: &Image, index: usize, part: Part) {
         let mut pages = Pages::default();
-        for decoded in decode::instructions(image, part.start, part.size) {
+        let mut cursor = Cursor::new(image, part.start, part.size);
+        while let Some(decoded) = cursor.advance() {
             if decoded.kind == Kind::IndirectJump && self.jumping.last() != Some(&index) {
                 self.jumping.push(index);
             }
-            for pointer in pages.pointers(image, &decoded).iter().flatten() {
+            for pointer in pages.pointers(image, decoded).iter().flatten() {
                 let way = match decoded.kind {
                     _ if !decoded.direct => Way::Address,
                     Kind::Call => Way::Call,
@@ -127,10 +166,15 @@ impl<'p> Survey<'p> {
                     _ => Way::Branch,
                 };
                 match pointer.place {
-                    Some(to) if (part.holds(to) || to == part.end()) && way == Way::Address && is_table_base(image, &decoded) => {}
+                    Some(to)
+                        if (part.holds(to) || to == part.end())
+                            && way == Way::Address
+                            && is_table_base(image, decoded) => {}
                     Some(to) if part.holds(to) && way != Way::Address => {}
                     Some(to) => self.links.push(Link { to, way }),
-                    None if way == Way::Address => self.imports.extend(pointer.symbol.map(|symbol| (index, symbol))),
+                    None if way == Way::Address => self
+                        .imports
+                        .extend(pointer.symbol.map(|symbol| (index, symbol))),
                     None => {}
                 }
             }
@@ -144,7 +188,9 @@ impl<'p> Survey<'p> {
     /// What a part forms the address of, reads or writes.
     pub fn addresses(&self, part: usize) -> impl Iterator<Item = Place> {
         let links = self.links(part).iter();
-        links.filter(|link| link.way == Way::Address).map(|link| link.to)
+        links
+            .filter(|link| link.way == Way::Address)
+            .map(|link| link.to)
     }
 
     /// The part at `entry`, then the parts that it reaches by these ways, up to a limit.

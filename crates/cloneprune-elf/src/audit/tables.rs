@@ -40,11 +40,21 @@ pub(super) fn recover(file: File, survey: &Survey) -> Vec<Table> {
         .collect();
     starts.sort_unstable();
     starts.dedup();
-    let mut reader = Reader { file, survey, starts, sections: FxHashMap::default(), taken: Default::default() };
+    let mut reader = Reader {
+        file,
+        survey,
+        starts,
+        sections: FxHashMap::default(),
+        taken: Default::default(),
+    };
     let mut tables = Vec::new();
     for &part in &survey.jumping {
         match file.image.arch() {
-            Arch::X86_64 => tables.extend(survey.addresses(part).filter_map(|start| reader.x86_64(part, start))),
+            Arch::X86_64 => tables.extend(
+                survey
+                    .addresses(part)
+                    .filter_map(|start| reader.x86_64(part, start)),
+            ),
             Arch::Aarch64 => reader.aarch64(part, &mut tables),
         }
     }
@@ -63,9 +73,18 @@ struct Reader<'a, 's> {
 
 impl Reader<'_, '_> {
     fn x86_64(&mut self, part: usize, start: Place) -> Option<Table> {
-        let absolute = Form { entry_bytes: 8, base: 0, scale: 1 };
-        let relative = Form { entry_bytes: 4, base: self.file.layout.address(start), scale: 1 };
-        self.read(part, start, absolute).or_else(|| self.read(part, start, relative))
+        let absolute = Form {
+            entry_bytes: 8,
+            base: 0,
+            scale: 1,
+        };
+        let relative = Form {
+            entry_bytes: 4,
+            base: self.file.layout.address(start),
+            scale: 1,
+        };
+        self.read(part, start, absolute)
+            .or_else(|| self.read(part, start, relative))
     }
 
     /// GCC writes the load of the entry, `adr` of the base, `add` and `br` together.
@@ -85,19 +104,39 @@ impl Reader<'_, '_> {
                 && jump.kind == Kind::IndirectJump
                 && word(load) & 0x3fe0_0c00 == 0x3860_0800
             {
-                tables.extend(addresses[from].and_then(|pair| self.aarch64_table(part, pair, load, base)));
+                tables.extend(
+                    addresses[from].and_then(|pair| self.aarch64_table(part, pair, load, base)),
+                );
             }
         }
     }
 
-    fn aarch64_table(&mut self, part: usize, [page, low]: [&Decoded; 2], load: &Decoded, base: &Decoded) -> Option<Table> {
+    fn aarch64_table(
+        &mut self,
+        part: usize,
+        [page, low]: [&Decoded; 2],
+        load: &Decoded,
+        base: &Decoded,
+    ) -> Option<Table> {
         let File { image, layout, .. } = self.file;
         let base = base.pointers[0]?.place?;
-        let start = image.settled(page.pointers[0]?.place?.plus(bits(word(low), 10, 12).into()));
-        let form = Form { entry_bytes: 1 << (word(load) >> 30), base: layout.address(base), scale: 4 };
+        let start = image.settled(
+            page.pointers[0]?
+                .place?
+                .plus(bits(word(low), 10, 12).into()),
+        );
+        let form = Form {
+            entry_bytes: 1 << (word(load) >> 30),
+            base: layout.address(base),
+            scale: 4,
+        };
         let mut table = self.read(part, start, form)?;
         // Padding cannot be told from entries that lead to the base, so every table ends in one such.
-        let kept = table.targets.iter().rposition(|target| *target != base).map_or(0, |last| last + 1);
+        let kept = table
+            .targets
+            .iter()
+            .rposition(|target| *target != base)
+            .map_or(0, |last| last + 1);
         table.targets.truncate(kept);
         table.targets.push(base);
         if image.is_linked() {
@@ -111,15 +150,24 @@ impl Reader<'_, '_> {
         if !image.is_read_only_data(start) || !self.taken.insert((start, form.entry_bytes)) {
             return None;
         }
-        let data = self.sections.entry(start.section).or_insert_with(|| layout.relocated(start.section));
+        let data = self
+            .sections
+            .entry(start.section)
+            .or_insert_with(|| layout.relocated(start.section));
         let data = data.as_deref()?;
         let next = self.starts[self.starts.partition_point(|other| *other <= start)..].first();
-        let end = next.filter(|next| next.section == start.section).map_or(data.len(), |next| next.offset as usize);
+        let end = next
+            .filter(|next| next.section == start.section)
+            .map_or(data.len(), |next| next.offset as usize);
         let own = self.survey.parts.all[part];
         let is_own = |place: &Place| own.holds(*place) || *place == own.end();
         // Only x86-64 has cold parts, and only its entries are too wide to lead to code by chance.
-        let is_code = |place: &Place| image.arch() == Arch::X86_64 && self.survey.parts.holding(*place).is_some();
-        let entries = data.get(start.offset as usize..end)?.chunks_exact(form.entry_bytes);
+        let is_code = |place: &Place| {
+            image.arch() == Arch::X86_64 && self.survey.parts.holding(*place).is_some()
+        };
+        let entries = data
+            .get(start.offset as usize..end)?
+            .chunks_exact(form.entry_bytes);
         let targets: Vec<Place> = entries
             .map_while(|entry| {
                 let distance = signed(entry).wrapping_mul(form.scale);
@@ -127,10 +175,15 @@ impl Reader<'_, '_> {
                 (is_own(&place) || is_code(&place)).then_some(place)
             })
             .collect();
-        let leads_inside = targets.iter().any(|place| own.holds(*place) && *place != own.start);
+        let leads_inside = targets
+            .iter()
+            .any(|place| own.holds(*place) && *place != own.start);
         leads_inside.then(|| Table {
             part,
-            bytes: Part { start, size: (targets.len() * form.entry_bytes) as u64 },
+            bytes: Part {
+                start,
+                size: (targets.len() * form.entry_bytes) as u64,
+            },
             targets,
             fields: Vec::new(),
         })

@@ -60,41 +60,59 @@ pub(crate) fn page(word: u32, address: u64) -> Option<u64> {
     if is_adrp(word) {
         return Some((address & !0xfff).wrapping_add_signed(distance << 12));
     }
-    Some(address.wrapping_add_signed(distance)).filter(|target| target & 0xfff == 0 && address & 0xfff >= 0xff8)
+    Some(address.wrapping_add_signed(distance))
+        .filter(|target| target & 0xfff == 0 && address & 0xfff >= 0xff8)
 }
 
 /// Pairs a linked file's `adrp`s with the instructions that complete them. It reads straight through the
 /// code, so it can miss a pair or invent one: it serves to find things, never to compare them.
 #[derive(Default)]
-pub(crate) struct Pages([Option<Place>; 32]);
+pub(crate) struct Pages {
+    by_register: [Option<Place>; 32],
+    last: Option<Pointer>,
+}
 
 impl Pages {
     /// What the next instruction refers to. A page alone is nothing.
-    pub fn pointers(&mut self, image: &Image, decoded: &Decoded) -> [Option<Pointer>; 2] {
-        let (Native::Aarch64(word), true) = (decoded.native, image.is_linked()) else {
-            return decoded.pointers;
-        };
+    #[inline]
+    pub fn pointers<'d>(
+        &'d mut self,
+        image: &Image,
+        decoded: &'d Decoded,
+    ) -> &'d [Option<Pointer>] {
+        match decoded.native {
+            Native::Aarch64(word) if image.is_linked() => {
+                self.last = self.complete(image, decoded, word);
+                std::slice::from_ref(&self.last)
+            }
+            _ => &decoded.pointers,
+        }
+    }
+
+    fn complete(&mut self, image: &Image, decoded: &Decoded, word: u32) -> Option<Pointer> {
         let [to, from] = [0, 5].map(|field| bits(word, field, 5) as usize);
         let is_page = |pointer: &Pointer| pointer.relocation == elf::R_AARCH64_ADR_PREL_PG_HI21;
         if let Some(page) = decoded.pointers[0].filter(is_page) {
-            self.0[to] = page.place;
-            return [None; 2];
+            self.by_register[to] = page.place;
+            return None;
         }
-        let completed = self.0[from].and_then(|page| {
+        let completed = self.by_register[from].and_then(|page| {
             let at = |scale: u32| image.settled(page.plus((bits(word, 10, 12) << scale).into()));
             match word {
                 _ if word & 0xffc0_0000 == 0x9100_0000 => Some(Pointer::resolved(at(0))),
                 _ if word & 0x3f80_0000 == 0x3d80_0000 => Some(Pointer::resolved(at(4))),
-                _ if word & 0x3b00_0000 == 0x3900_0000 => Some(Pointer::loaded(image, at(word >> 30))),
+                _ if word & 0x3b00_0000 == 0x3900_0000 => {
+                    Some(Pointer::loaded(image, at(word >> 30)))
+                }
                 _ => None,
             }
         });
         let computes = word & 0x1c00_0000 == 0x1000_0000 || word & 0x0e00_0000 == 0x0a00_0000;
         let loads = word & 0x0e40_0000 == 0x0840_0000;
         if computes || loads {
-            self.0[to] = None;
+            self.by_register[to] = None;
         }
-        [completed.or(decoded.pointers[0]), None]
+        completed.or(decoded.pointers[0])
     }
 }
 
@@ -105,7 +123,10 @@ pub(crate) fn point_at(decoded: &mut Decoded, place: Place) {
         decoded.encoding &= !(0xfff << 10);
         relocation = elf::R_AARCH64_ADD_ABS_LO12_NC;
     }
-    decoded.pointers[0] = Some(Pointer { relocation, ..Pointer::resolved(place) });
+    decoded.pointers[0] = Some(Pointer {
+        relocation,
+        ..Pointer::resolved(place)
+    });
 }
 
 fn kind(word: u32) -> Kind {
@@ -119,59 +140,53 @@ fn kind(word: u32) -> Kind {
     }
 }
 
-pub(super) fn instructions<'a>(
-    image: &'a Image,
-    start: Place,
-    bytes: &'a [u8],
-    mut take_relocations: impl FnMut(Place) -> &'a [Relocation],
-) -> impl Iterator<Item = Decoded> {
-    bytes.chunks(4).zip(0..).map(move |(chunk, index)| {
-        let place = start.plus(4 * index);
-        let word = chunk.try_into().map(u32::from_le_bytes);
-        let mut decoded = Decoded {
-            place,
-            length: chunk.len() as u8,
-            kind: word.map_or(Kind::Invalid, kind),
-            direct: false,
-            encoding: word.unwrap_or(0).into(),
-            pointers: [None; 2],
-            native: Native::Aarch64(word.unwrap_or(0)),
-        };
-        let word = word.unwrap_or(0);
-        if let Some((kind, field, distance)) = relative(word) {
-            decoded.kind = kind;
-            decoded.direct = kind != Kind::Plain;
-            decoded.encoding = (word & !field).into();
-            decoded.pointers[0] = Some(Pointer::resolved(image.settled(place.plus(distance))));
-        }
-        match take_relocations(decoded.end()) {
-            [] if image.is_linked() => {
-                if let Some(page) = page(word, image.address_of(place)) {
-                    decoded.encoding |= 1 << 31;
-                    decoded.pointers[0] = Some(Pointer {
-                        relocation: elf::R_AARCH64_ADR_PREL_PG_HI21,
-                        ..Pointer::resolved(image.place_at(page))
-                    });
-                }
-            }
-            [] if !is_adrp(word) => {}
-            [relocation] => {
-                let through_slot = matches!(
-                    relocation.kind,
-                    elf::R_AARCH64_LD64_GOT_LO12_NC
-                        | elf::R_AARCH64_LD64_GOTPAGE_LO15
-                        | elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC
-                );
+/// Fills in `decoded`, whose place is set, from at most four bytes.
+pub(super) fn read<'a>(
+    image: &Image,
+    bytes: &[u8],
+    take_relocations: impl FnOnce(Place) -> &'a [Relocation],
+    decoded: &mut Decoded,
+) {
+    let place = decoded.place;
+    let word = bytes.try_into().map(u32::from_le_bytes);
+    decoded.length = bytes.len() as u8;
+    decoded.kind = word.map_or(Kind::Invalid, kind);
+    decoded.direct = false;
+    let word = word.unwrap_or(0);
+    decoded.encoding = word.into();
+    decoded.native = Native::Aarch64(word);
+    if let Some((kind, field, distance)) = relative(word) {
+        decoded.kind = kind;
+        decoded.direct = kind != Kind::Plain;
+        decoded.encoding = (word & !field).into();
+        decoded.pointers[0] = Some(Pointer::resolved(image.settled(place.plus(distance))));
+    }
+    match take_relocations(decoded.end()) {
+        [] if image.is_linked() => {
+            if let Some(page) = page(word, image.address_of(place)) {
+                decoded.encoding |= 1 << 31;
                 decoded.pointers[0] = Some(Pointer {
-                    through_slot,
-                    ..Pointer::relocated(image, relocation, 0)
+                    relocation: elf::R_AARCH64_ADR_PREL_PG_HI21,
+                    ..Pointer::resolved(image.place_at(page))
                 });
             }
-            // A page that no relocation names means nothing without the instruction that completes it.
-            _ => decoded.kind = Kind::Invalid,
         }
-        decoded
-    })
+        [] if !is_adrp(word) => {}
+        [relocation] => {
+            let through_slot = matches!(
+                relocation.kind,
+                elf::R_AARCH64_LD64_GOT_LO12_NC
+                    | elf::R_AARCH64_LD64_GOTPAGE_LO15
+                    | elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC
+            );
+            decoded.pointers[0] = Some(Pointer {
+                through_slot,
+                ..Pointer::relocated(image, relocation, 0)
+            });
+        }
+        // A page that no relocation names means nothing without the instruction that completes it.
+        _ => decoded.kind = Kind::Invalid,
+    }
 }
 
 pub(super) fn extension(word: u32) -> Option<&'static str> {
@@ -194,6 +209,13 @@ pub(super) fn text(word: u32, blind: u32) -> String {
     };
     let text = opcode.to_string();
     let mut words: Vec<_> = text.split_whitespace().collect();
+    // disarm64 gives only the kinds of some operands, as `:SVE_Zd:`. The word keeps such instructions apart.
+    if words
+        .iter()
+        .any(|word| word.starts_with(':') && word.trim_end_matches(',').ends_with(':'))
+    {
+        return format!("{} ({blind:#010x})", words[0]);
+    }
     if relative(word).is_some() && words.len() > 1 {
         words.pop();
     }

@@ -3,48 +3,48 @@
 use std::sync::LazyLock;
 
 use iced_x86::{
-    CpuidFeature, Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Instruction,
-    Mnemonic, OpKind, Register,
+    CpuidFeature, Decoder, FlowControl, Formatter, GasFormatter, Instruction, Mnemonic, OpKind,
+    Register,
 };
 use object::elf;
 
 use super::{Decoded, Kind, Native, Pointer};
 use crate::image::{Image, Place, Relocation};
 
-pub(super) fn instructions<'a>(
-    image: &'a Image,
-    start: Place,
-    bytes: &'a [u8],
-    mut take_relocations: impl FnMut(Place) -> &'a [Relocation],
-) -> impl Iterator<Item = Decoded> {
-    let mut decoder = Decoder::with_ip(64, bytes, start.offset, DecoderOptions::NONE);
-    std::iter::from_fn(move || {
-        let position = decoder.position();
-        let instruction = decoder.can_decode().then(|| decoder.decode())?;
-        let mut encoding = [0; 16];
-        encoding[..instruction.len()].copy_from_slice(&bytes[position..][..instruction.len()]);
-        encoding[15] = instruction.len() as u8;
-        let mut decoded = Decoded {
-            place: Place {
-                offset: instruction.ip(),
-                ..start
-            },
-            length: instruction.len() as u8,
-            kind: kind(&instruction),
-            direct: instruction.op0_kind() == OpKind::NearBranch64,
-            encoding: u128::from_le_bytes(encoding),
-            pointers: [None; 2],
-            native: Native::X86(instruction),
-        };
-        let relocations = take_relocations(decoded.end());
-        if decoded.direct || instruction.is_ip_rel_memory_operand() || !relocations.is_empty() {
-            resolve(image, &decoder, &instruction, relocations, &mut decoded);
+/// Fills in `decoded`, whose place is set. `bytes` start there.
+pub(super) fn read<'a>(
+    image: &Image,
+    decoder: &mut Decoder,
+    bytes: &[u8],
+    take_relocations: impl FnOnce(Place) -> &'a [Relocation],
+    decoded: &mut Decoded,
+) {
+    let Native::X86(instruction) = &mut decoded.native else {
+        return;
+    };
+    decoder.decode_out(instruction);
+    let length = instruction.len();
+    let window = bytes
+        .first_chunk()
+        .copied()
+        .unwrap_or_else(|| std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
+    decoded.encoding =
+        u128::from_le_bytes(window) & ((1 << (8 * length)) - 1) | (length as u128) << 120;
+    decoded.length = length as u8;
+    decoded.kind = kind(instruction);
+    decoded.direct = instruction.op0_kind() == OpKind::NearBranch64;
+    let relocations = take_relocations(decoded.place.plus(length as i64));
+    let has_field =
+        decoded.direct || instruction.is_ip_rel_memory_operand() || !relocations.is_empty();
+    if has_field || image.is_fixed() {
+        let instruction = *instruction;
+        if has_field {
+            resolve(image, decoder, &instruction, relocations, decoded);
         }
         if image.is_fixed() {
-            resolve_absolute(image, &decoder, instruction, &mut decoded);
+            resolve_absolute(image, decoder, instruction, decoded);
         }
-        Some(decoded)
-    })
+    }
 }
 
 fn kind(instruction: &Instruction) -> Kind {
@@ -112,10 +112,12 @@ fn resolve(
             offset,
             ..decoded.place
         });
-        decoded.pointers[0] = Some(match decoded.direct || instruction.mnemonic() == Mnemonic::Lea {
-            true => Pointer::resolved(place),
-            false => Pointer::loaded(image, place),
-        });
+        decoded.pointers[0] = Some(
+            match decoded.direct || instruction.mnemonic() == Mnemonic::Lea {
+                true => Pointer::resolved(place),
+                false => Pointer::loaded(image, place),
+            },
+        );
     }
     decoded.encoding &= !(((1 << (8 * address_size)) - 1) << (8 * address_field));
     if instruction.is_jcc_short_or_near() || instruction.is_jmp_short_or_near() {
@@ -137,17 +139,36 @@ fn resolve(
 
 /// Takes for addresses the numbers that a program with fixed addresses indexes from or moves. One that is
 /// taken wrongly still equals only itself.
-fn resolve_absolute(image: &Image, decoder: &Decoder, mut instruction: Instruction, decoded: &mut Decoded) {
-    let indexes = instruction.memory_base() == Register::None && instruction.memory_index() != Register::None;
+fn resolve_absolute(
+    image: &Image,
+    decoder: &Decoder,
+    mut instruction: Instruction,
+    decoded: &mut Decoded,
+) {
+    let indexes =
+        instruction.memory_base() == Register::None && instruction.memory_index() != Register::None;
     let moves = instruction.mnemonic() == Mnemonic::Mov
-        && matches!(instruction.op1_kind(), OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64);
+        && matches!(
+            instruction.op1_kind(),
+            OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64
+        );
     if !indexes && !moves {
         return;
     }
     let fields = decoder.get_constant_offsets(&instruction);
     let (slot, number, field, size) = match indexes {
-        true => (0, instruction.memory_displacement64(), fields.displacement_offset(), fields.displacement_size()),
-        false => (1, instruction.immediate(1), fields.immediate_offset(), fields.immediate_size()),
+        true => (
+            0,
+            instruction.memory_displacement64(),
+            fields.displacement_offset(),
+            fields.displacement_size(),
+        ),
+        false => (
+            1,
+            instruction.immediate(1),
+            fields.immediate_offset(),
+            fields.immediate_size(),
+        ),
     };
     let place = image.place_at(number);
     if image.section(place.section).loaded && image.bytes(place, 1).is_some() {

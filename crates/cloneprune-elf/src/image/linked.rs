@@ -32,24 +32,45 @@ impl<'data> Image<'data> {
     }
 
     /// Orders the sections by address, and gives each the loader's relocations that fall in it.
-    pub(super) fn load(&mut self, headers: &SectionTable<'data, FileHeader64<Le>>, data: &'data [u8]) -> Result<(), ImageError> {
-        let loaded = (0..).map(SectionId).zip(headers.iter()).filter(|(id, header)| {
-            let section = self.section(*id);
-            section.loaded && !section.per_thread && header.sh_size(Le) > 0
-        });
-        self.by_address = loaded.map(|(id, header)| (header.sh_addr(Le), id)).collect();
+    pub(super) fn load(
+        &mut self,
+        headers: &SectionTable<'data, FileHeader64<Le>>,
+        data: &'data [u8],
+    ) -> Result<(), ImageError> {
+        let loaded = (0..)
+            .map(SectionId)
+            .zip(headers.iter())
+            .filter(|(id, header)| {
+                let section = self.section(*id);
+                section.loaded && !section.per_thread && header.sh_size(Le) > 0
+            });
+        self.by_address = loaded
+            .map(|(id, header)| (header.sh_addr(Le), id))
+            .collect();
         self.by_address.sort_unstable();
 
         // No file has more words to relocate than it has words.
         let mut room = data.len() / 8;
-        for header in headers.iter().filter(|header| header.sh_flags(Le).contains(elf::SHF_ALLOC)) {
-            for entry in header.rela(Le, data)?.into_iter().flat_map(|(entries, _)| entries) {
+        for header in headers
+            .iter()
+            .filter(|header| header.sh_flags(Le).contains(elf::SHF_ALLOC))
+        {
+            for entry in header
+                .rela(Le, data)?
+                .into_iter()
+                .flat_map(|(entries, _)| entries)
+            {
                 let symbol = entry.r_sym(Le, false);
                 if symbol != 0 && symbol as usize >= self.symbols.len() {
                     return Err(ImageError::DanglingRelocation);
                 }
                 let place = self.place_at(entry.r_offset(Le));
-                self.add_relocation(place, entry.r_type(Le, false), SymbolId(symbol), entry.r_addend(Le));
+                self.add_relocation(
+                    place,
+                    entry.r_type(Le, false),
+                    SymbolId(symbol),
+                    entry.r_addend(Le),
+                );
             }
             for address in header.relr(Le, data)?.into_iter().flatten().take(room) {
                 room -= 1;
@@ -69,15 +90,36 @@ impl<'data> Image<'data> {
         Ok(())
     }
 
-    fn add_relocation(&mut self, place: Place, kind: RelocationType, symbol: SymbolId, addend: i64) {
+    fn add_relocation(
+        &mut self,
+        place: Place,
+        kind: RelocationType,
+        symbol: SymbolId,
+        addend: i64,
+    ) {
         if let Some(section) = self.sections.get_mut(place.section.0 as usize) {
-            section.relocations.push(Relocation { offset: place.offset, kind, symbol, addend });
+            section.relocations.push(Relocation {
+                offset: place.offset,
+                kind,
+                symbol,
+                addend,
+            });
         }
     }
 
     fn word_at(&self, place: Place) -> Option<i64> {
         let data = self.sections.get(place.section.0 as usize)?.data;
-        Some(i64::from_le_bytes(*data.get(place.offset as usize..)?.first_chunk()?))
+        Some(i64::from_le_bytes(
+            *data.get(place.offset as usize..)?.first_chunk()?,
+        ))
+    }
+
+    /// What a word of a linked file's data points to, once it is loaded.
+    pub fn pointer_at(&self, field: Place) -> Option<Place> {
+        match self.relocation_at(field).filter(|_| self.linked) {
+            Some(relocation) => self.target_of(relocation),
+            None => Some(self.place_at(self.word_at(field).filter(|_| self.fixed)? as u64)),
+        }
     }
 
     pub(super) fn holds_address(&self, relocation: &Relocation) -> bool {
@@ -90,14 +132,24 @@ impl<'data> Image<'data> {
     }
 
     pub fn address_of(&self, place: Place) -> u64 {
-        self.section(place.section).address.wrapping_add(place.offset)
+        self.section(place.section)
+            .address
+            .wrapping_add(place.offset)
     }
 
     /// Each address has one place: it counts from the last section that starts at or before it.
     pub fn place_at(&self, address: u64) -> Place {
-        let after = self.by_address.partition_point(|(start, _)| *start <= address);
-        let (start, section) = self.by_address[..after].last().copied().unwrap_or((0, SectionId(0)));
-        Place { section, offset: address - start }
+        let after = self
+            .by_address
+            .partition_point(|(start, _)| *start <= address);
+        let (start, section) = self.by_address[..after]
+            .last()
+            .copied()
+            .unwrap_or((0, SectionId(0)));
+        Place {
+            section,
+            offset: address - start,
+        }
     }
 
     /// A place that was reached by counting from another, and in a linked file may lie in another section.
@@ -129,7 +181,8 @@ impl<'data> Image<'data> {
         }
         let kinds = self.kinds();
         match self.relocation_at(place) {
-            Some(entry) => Some(*entry).filter(|entry| entry.kind == kinds.relative || kinds.slots.contains(&entry.kind)),
+            Some(entry) => Some(*entry)
+                .filter(|entry| entry.kind == kinds.relative || kinds.slots.contains(&entry.kind)),
             None => Some(Relocation {
                 offset: place.offset,
                 kind: kinds.relative,
@@ -141,12 +194,20 @@ impl<'data> Image<'data> {
 
     /// The entry of each ifunc's resolver, in order.
     pub fn resolvers(&self) -> Vec<Place> {
-        let named = self.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Ifunc);
-        let relocations = self.sections.iter().flat_map(|section| &section.relocations);
+        let named = self
+            .symbols
+            .iter()
+            .filter(|symbol| symbol.kind == SymbolKind::Ifunc);
+        let relocations = self
+            .sections
+            .iter()
+            .flat_map(|section| &section.relocations);
         let unnamed = relocations.filter(|entry| self.linked && entry.kind == self.kinds().ifunc);
         let mut places: Vec<Place> = (named.filter_map(|symbol| symbol.place))
             .chain(unnamed.map(|entry| self.place_at(entry.addend as u64)))
-            .filter(|place| self.section(place.section).executable && self.bytes(*place, 1).is_some())
+            .filter(|place| {
+                self.section(place.section).executable && self.bytes(*place, 1).is_some()
+            })
             .collect();
         places.sort_unstable();
         places.dedup();
@@ -155,7 +216,9 @@ impl<'data> Image<'data> {
 
     /// Whether it has more symbols than the loader needs.
     pub fn has_symbol_table(&self) -> bool {
-        self.symbols.iter().any(|symbol| !symbol.dynamic && symbol.place.is_some())
+        self.symbols
+            .iter()
+            .any(|symbol| !symbol.dynamic && symbol.place.is_some())
     }
 
     /// Takes the functions and variables that a separate debug file names.
@@ -167,7 +230,10 @@ impl<'data> Image<'data> {
             });
             if let Some(place) = place {
                 let place = Some(self.place_at(debug.address_of(place)));
-                self.symbols.push(Symbol { place, ..symbol.clone() });
+                self.symbols.push(Symbol {
+                    place,
+                    ..symbol.clone()
+                });
             }
         }
         self.index();
@@ -176,12 +242,22 @@ impl<'data> Image<'data> {
     /// Gives back to a stripped file the names of things that were recognised, with their sizes.
     pub(crate) fn supply_symbols(&mut self, found: &[(&'static str, Place, u64)]) {
         for &(name, place, size) in found {
-            self.symbols.push(supplied(name.as_bytes(), Some(place), size));
+            self.symbols
+                .push(supplied(name.as_bytes(), Some(place), size));
         }
         self.index();
     }
 }
 
 fn supplied(name: &'static [u8], place: Option<Place>, size: u64) -> Symbol<'static> {
-    Symbol { name, place, size, kind: SymbolKind::Other, local: true, weak: false, dynamic: false, other: 0 }
+    Symbol {
+        name,
+        place,
+        size,
+        kind: SymbolKind::Other,
+        local: true,
+        weak: false,
+        dynamic: false,
+        other: 0,
+    }
 }

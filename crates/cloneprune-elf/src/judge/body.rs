@@ -8,11 +8,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Object;
 use super::functions::Function;
 use super::references::Thing;
-use crate::decode::{self, Decoded, Kind, Native, Pointer};
+use crate::decode::{self, Cursor, Decoded, Kind, Native, Pointer};
 use crate::image::{Image, Place};
 use crate::unwind::Frame;
 
 const LARGEST_FUNCTION: u64 = 8 << 20;
+/// Few functions have shorter instructions on average.
+const USUAL_LENGTH: usize = 3;
 
 fn not_understood(detail: impl Into<String>) -> Refusal {
     Refusal {
@@ -45,8 +47,16 @@ pub(super) fn read(object: &Object, id: FunctionId) -> Result<Body, Refusal> {
     }
     let mut parts = Vec::new();
     for part in &function.parts {
-        let mut decoded: Vec<_> = decode::instructions(object.image, part.start, part.size).collect();
-        if let Some(recovered) = function.recovered.as_ref().filter(|found| !found.table_fields.is_empty()) {
+        let mut decoded = Vec::with_capacity(part.size as usize / USUAL_LENGTH);
+        let mut cursor = Cursor::new(object.image, part.start, part.size);
+        while let Some(one) = cursor.advance() {
+            decoded.push(*one);
+        }
+        if let Some(recovered) = function
+            .recovered
+            .as_ref()
+            .filter(|found| !found.table_fields.is_empty())
+        {
             for one in &mut decoded {
                 if let Some(table) = recovered.table_fields.get(&one.place) {
                     decode::aarch64::point_at(one, *table);
@@ -63,13 +73,15 @@ pub(super) fn read(object: &Object, id: FunctionId) -> Result<Body, Refusal> {
         parts.push(decoded);
     }
 
+    let count = parts.iter().map(|part| part.len() + 1).sum();
     let mut reader = Reader {
         object,
         function,
         tables: jump_tables(object.image, function)?,
         table_numbers: FxHashMap::default(),
-        indices: Vec::new(),
+        indices: Vec::with_capacity(count),
         body: Body {
+            instructions: Vec::with_capacity(count),
             bytes,
             ..Body::default()
         },
@@ -140,7 +152,7 @@ impl Reader<'_, '_> {
         // Only inline assembly and patch areas mean their NOPs, and the facts tell of both.
         let all_padding = self.function.facts.is_some_and(|facts| !facts.inline_asm);
         let mut targets = FxHashSet::default();
-        if !all_padding {
+        if !all_padding && parts.iter().flatten().any(|one| one.kind == Kind::Nop) {
             targets.extend(
                 parts
                     .iter()
@@ -153,7 +165,7 @@ impl Reader<'_, '_> {
         let mut count = 0;
         let mut ends = Vec::new();
         for part in parts {
-            let mut instructions: Vec<&Decoded> = Vec::new();
+            let mut instructions: Vec<&Decoded> = Vec::with_capacity(part.len());
             for run in
                 part.chunk_by(|first, second| first.kind == Kind::Nop && second.kind == Kind::Nop)
             {

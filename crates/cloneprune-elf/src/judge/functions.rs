@@ -147,10 +147,21 @@ impl<'a> Functions<'a> {
         let (mut parts, mut by_label) = (Vec::new(), FxHashMap::default());
         for (id, function) in (0..).map(FunctionId).zip(&all) {
             parts.extend(function.parts.iter().map(|part| (*part, id)));
-            by_label.extend(function.recovered.as_ref().map(|found| (found.label.clone(), id)));
+            by_label.extend(
+                function
+                    .recovered
+                    .as_ref()
+                    .map(|found| (found.label.clone(), id)),
+            );
         }
         parts.sort_unstable_by_key(|(part, _)| part.start);
-        Self { image, facts, all, parts, by_label }
+        Self {
+            image,
+            facts,
+            all,
+            parts,
+            by_label,
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (FunctionId, &Function<'a>)> {

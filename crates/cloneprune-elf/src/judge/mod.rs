@@ -22,9 +22,9 @@ use crate::{Facts, Image};
 pub(crate) use body::is_table_base;
 use functions::Functions;
 pub(crate) use functions::{Function, Part, Recovered, STO_AARCH64_VARIANT_PCS};
-pub(crate) use uses::{Mention, describes_code};
 use references::Tokens;
 use uses::Uses;
+pub(crate) use uses::{Mention, describes_code};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct JudgeOptions {
@@ -179,7 +179,11 @@ impl Program for Object<'_> {
 
     fn may_refer_to_copy(&self, body: &Body, index: usize) -> bool {
         let pointers = self.decode(body, index).map(|decoded| decoded.pointers);
-        let place = pointers.into_iter().flatten().flatten().find_map(|pointer| pointer.place);
+        let place = pointers
+            .into_iter()
+            .flatten()
+            .flatten()
+            .find_map(|pointer| pointer.place);
         place.is_some_and(|place| {
             let is_named = self.image.symbol_covering(place).is_some();
             let is_function = self.functions.entered_at(place).is_some();
@@ -203,7 +207,13 @@ impl Program for Object<'_> {
         let Some(decoded) = self.decode(body, index) else {
             return "(the end)".to_owned();
         };
-        let mut text = decoded.text();
+        // The body's encoding is also without the parts of a table's address.
+        let encoding = body.instructions[index].encoding;
+        let mut text = Decoded {
+            encoding,
+            ..decoded
+        }
+        .text();
         for (reference, pointer) in body.instructions[index]
             .references
             .iter()

@@ -73,7 +73,9 @@ impl<'a> Tokens<'a> {
         );
         // In a linked file nothing can take the place of read-only data.
         let read_only = self.image.is_linked()
-            && pointer.place.is_some_and(|place| self.image.is_read_only_data(place))
+            && pointer
+                .place
+                .is_some_and(|place| self.image.is_read_only_data(place))
             && pointer.relocation.0 == 0;
         if pointer.through_slot || read_only {
             Target::Constant(token)
@@ -151,7 +153,10 @@ impl<'a> Tokens<'a> {
             );
         }
         let imported = || crate::decode::imported_at(self.image, pointer.place?);
-        let symbol = pointer.symbol.or_else(imported).map(|symbol| self.image.symbol(symbol));
+        let symbol = pointer
+            .symbol
+            .or_else(imported)
+            .map(|symbol| self.image.symbol(symbol));
         match (
             symbol.filter(|symbol| symbol.kind != SymbolKind::Section),
             pointer.place,

@@ -7,7 +7,7 @@ use cloneprune_core::machine::FunctionId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::functions::Functions;
-use crate::decode::{self, Kind};
+use crate::decode::{Cursor, Kind};
 use crate::image::{Image, Place, Section};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,7 +94,15 @@ impl Uses {
         uses
     }
 
-    fn note(&mut self, functions: &Functions, Mention { user, place, direct }: Mention) {
+    fn note(
+        &mut self,
+        functions: &Functions,
+        Mention {
+            user,
+            place,
+            direct,
+        }: Mention,
+    ) {
         let Some(used) = functions.holding(place) else {
             return;
         };
@@ -110,7 +118,14 @@ impl Uses {
 
     fn note_outside(&mut self, functions: &Functions, target: Option<Place>) {
         if let Some(place) = target {
-            self.note(functions, Mention { user: None, place, direct: false });
+            self.note(
+                functions,
+                Mention {
+                    user: None,
+                    place,
+                    direct: false,
+                },
+            );
         }
     }
 
@@ -125,7 +140,8 @@ impl Uses {
         let has_tables = user
             .and_then(|user| functions[user].facts)
             .is_some_and(|facts| !facts.jump_tables.is_empty());
-        for decoded in decode::instructions(image, start, size) {
+        let mut cursor = Cursor::new(image, start, size);
+        while let Some(decoded) = cursor.advance() {
             if decoded.kind == Kind::Invalid {
                 for relocation in image.relocations_in(decoded.place, decoded.length.into()) {
                     self.note_outside(functions, image.target_of(relocation));
@@ -141,8 +157,15 @@ impl Uses {
                 let direct = decoded.direct
                     || (has_tables
                         && functions.holding(place) == user
-                        && super::body::is_table_base(image, &decoded));
-                self.note(functions, Mention { user, place, direct });
+                        && super::body::is_table_base(image, decoded));
+                self.note(
+                    functions,
+                    Mention {
+                        user,
+                        place,
+                        direct,
+                    },
+                );
             }
         }
     }

@@ -54,7 +54,7 @@ pub(crate) fn lift<'a>(
         Arch::X86_64 => x86::convention(),
         Arch::Aarch64 => aarch64::convention(),
     };
-    let mut work = Work::default();
+    let mut work = Work::with_room_for(sites.size_hint().0);
     work.preserved = convention.preserved.clone();
     work.exception = convention.exception.clone();
     let calls = Calls::new(convention, facts);

@@ -114,14 +114,23 @@ impl Machine<'_> {
 
     pub fn load(&mut self, address: &Value, bytes: usize) -> Step<Value> {
         let address = &self.as_address(address.clone());
-        if let Value::Address { target: Target::Place(place), .. } = *address
-            && let Some(slot) = self.image.slot(self.image.settled(place)).filter(|_| bytes == 8)
+        if let Value::Address {
+            target: Target::Place(place),
+            ..
+        } = *address
+            && let Some(slot) = self
+                .image
+                .slot(self.image.settled(place))
+                .filter(|_| bytes == 8)
         {
             let target = match self.image.target_of(&slot) {
                 Some(place) => Target::Place(place),
                 None => Target::Symbol(slot.symbol, slot.addend),
             };
-            return Ok(Value::Address { target, through_got: true });
+            return Ok(Value::Address {
+                target,
+                through_got: true,
+            });
         }
         match *address {
             Value::GotEntry(target) if bytes == 8 => Ok(Value::Address {
@@ -169,7 +178,11 @@ impl Machine<'_> {
         let place = self.image.settled(place);
         let nearest = names.iter().filter_map(|name| {
             let symbol = self.image.symbol_named(name)?;
-            let start = self.image.symbol(symbol).place.filter(|start| start.section == place.section)?;
+            let start = self
+                .image
+                .symbol(symbol)
+                .place
+                .filter(|start| start.section == place.section)?;
             let offset = place.offset.checked_sub(start.offset)?;
             (offset < self.image.symbol(symbol).size).then_some((symbol, offset as i64))
         });
@@ -221,10 +234,15 @@ impl Machine<'_> {
     /// Allows only the call that fills in the CPU data.
     pub fn call(&mut self, callee: &Value, clobbered: impl Iterator<Item = usize>) -> Step<()> {
         const STRANGER: &str = "calls a function other than libgcc's";
-        let Value::Address { target, through_got } = self.as_address(callee.clone()) else {
+        let Value::Address {
+            target,
+            through_got,
+        } = self.as_address(callee.clone())
+        else {
             return Err(STRANGER.into());
         };
-        let Target::Symbol(symbol, 0) = self.by_symbol(target, &[init_function(self.image.arch())]) else {
+        let Target::Symbol(symbol, 0) = self.by_symbol(target, &[init_function(self.image.arch())])
+        else {
             return Err(STRANGER.into());
         };
         let name = self.image.symbol(symbol).name;

@@ -353,8 +353,16 @@ impl Group {
     pub fn title(&self) -> String {
         let named: Option<String> = self.name.clone().or_else(|| self.symbol.clone());
         named
-            .or_else(|| self.resolver_address.map(|address| format!("resolver at {address:#x}")))
-            .or_else(|| Some(format!("function at {:#x}", self.versions.first()?.address?)))
+            .or_else(|| {
+                self.resolver_address
+                    .map(|address| format!("resolver at {address:#x}"))
+            })
+            .or_else(|| {
+                Some(format!(
+                    "function at {:#x}",
+                    self.versions.first()?.address?
+                ))
+            })
             .unwrap_or_default()
     }
 }
@@ -371,7 +379,9 @@ impl Version {
 
 impl AboveBaseline {
     pub fn title(&self) -> String {
-        self.name.clone().unwrap_or_else(|| format!("{:#x}", self.address))
+        self.name
+            .clone()
+            .unwrap_or_else(|| format!("{:#x}", self.address))
     }
 }
 

@@ -29,8 +29,15 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         results.extend(group.redundant().map(|version| redundant(group, version)));
     }
     results.extend(report.above_baseline.iter().map(|function| {
-        let text = format!("`{}` needs {} outside any dispatch", function.title(), function.extensions.join(", "));
-        let line = function.location.as_ref().map(|at| (at.file.as_str(), at.line));
+        let text = format!(
+            "`{}` needs {} outside any dispatch",
+            function.title(),
+            function.extensions.join(", ")
+        );
+        let line = function
+            .location
+            .as_ref()
+            .map(|at| (at.file.as_str(), at.line));
         result(ABOVE_BASELINE, &text, place(line, &function.file))
     }));
     results.extend(report.advice().map(|(code, advice)| advised(code, advice)));
@@ -92,7 +99,10 @@ fn rules() -> Vec<Value> {
         (REDUNDANT, "a version does the same as another"),
         (SMALLEST_LIST, "an attribute needs fewer targets"),
         (CLONED, "a function is cloned for a newer CPU"),
-        (ABOVE_BASELINE, "a function needs more than the baseline CPU"),
+        (
+            ABOVE_BASELINE,
+            "a function needs more than the baseline CPU",
+        ),
     ];
     let rules = own
         .into_iter()

@@ -1,5 +1,6 @@
 //! Tests of the built command against real compilers. They form one binary, to be linked once.
 
+mod audit;
 mod check;
 mod profile;
 mod pruning;

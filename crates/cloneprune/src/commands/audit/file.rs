@@ -44,14 +44,26 @@ impl Auditor<'_> {
         Ok(())
     }
 
-    fn elf(&self, name: &str, bytes: &[u8], path: Option<&Path>, report: &mut Report) -> Result<()> {
+    fn elf(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        path: Option<&Path>,
+        report: &mut Report,
+    ) -> Result<()> {
         let image = Image::parse(bytes)?;
         let debug: Option<Vec<u8>> = path.and_then(|path| self.debug_file(&image, path));
         let debug: Option<Image> = debug.as_deref().and_then(|bytes| Image::parse(bytes).ok());
-        let foreign_cpu: bool = self.options.cpu.is_some_and(|cpu| cpu.arch() != image.arch());
+        let foreign_cpu: bool = self
+            .options
+            .cpu
+            .is_some_and(|cpu| cpu.arch() != image.arch());
         let mut audit = audit::audit(image, debug.as_ref(), self.options);
         if foreign_cpu && !audit.groups.is_empty() {
-            audit.gaps.push("the CPU given by --cpu is of another architecture, so no version is marked".to_owned());
+            audit.gaps.push(
+                "the CPU given by --cpu is of another architecture, so no version is marked"
+                    .to_owned(),
+            );
         }
         report.append(Report::of_audit(name, audit));
         Ok(())
@@ -60,12 +72,20 @@ impl Auditor<'_> {
     fn debug_file(&self, image: &Image, path: &Path) -> Option<Vec<u8>> {
         let path: PathBuf = fs::canonicalize(path).ok().filter(|_| image.is_linked())?;
         let candidates = debug_file::candidates(image, path.parent()?, self.debug_dirs);
-        let others = candidates.iter().filter(|candidate| **candidate != path && candidate.is_file());
-        others.filter_map(|candidate| read(candidate).ok()).find(|bytes| debug_file::belongs(image, bytes))
+        let others = candidates
+            .iter()
+            .filter(|candidate| **candidate != path && candidate.is_file());
+        others
+            .filter_map(|candidate| read(candidate).ok())
+            .find(|bytes| debug_file::belongs(image, bytes))
     }
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
-    ensure!(fs::metadata(path)?.len() <= LARGEST_FILE, "larger than {} GiB; strip it, and audit the copy", LARGEST_FILE >> 30);
+    ensure!(
+        fs::metadata(path)?.len() <= LARGEST_FILE,
+        "larger than {} GiB; strip it, and audit the copy",
+        LARGEST_FILE >> 30
+    );
     Ok(fs::read(path)?)
 }

@@ -57,7 +57,8 @@ fn parse_cpu(name: &str) -> Result<Cpu> {
         return Ok(name.parse()?);
     }
     let text: String = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    Cpu::of_cpuinfo(&text).context("/proc/cpuinfo does not describe this CPU; give its name, such as x86-64-v3")
+    Cpu::of_cpuinfo(&text)
+        .context("/proc/cpuinfo does not describe this CPU; give its name, such as x86-64-v3")
 }
 
 pub fn run(mut args: Args) -> Result<ExitCode> {
@@ -65,11 +66,16 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     args.output.prepare(destination)?;
     args.debug_dir.push(SYSTEM_DEBUG_DIR.into());
     let auditor = Auditor {
-        options: Options { listings: args.output.needs_listings(destination), cpu: args.cpu.as_ref() },
+        options: Options {
+            listings: args.output.needs_listings(destination),
+            cpu: args.cpu.as_ref(),
+        },
         debug_dirs: &args.debug_dir,
     };
     let processors = || thread::available_parallelism().map_or(1, NonZero::get);
-    let jobs: usize = args.jobs.map_or_else(|| processors().min(MOST_DEFAULT_JOBS), NonZero::get);
+    let jobs: usize = args
+        .jobs
+        .map_or_else(|| processors().min(MOST_DEFAULT_JOBS), NonZero::get);
 
     let mut report = Report::default();
     let found: Vec<Found> = walk::files(&args.paths, &mut report);
@@ -79,13 +85,24 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     report.rank_binaries();
 
     for failure in &report.failures {
-        eprintln!("cloneprune: error: {}: {}", failure.file.escape_debug(), failure.message);
+        eprintln!(
+            "cloneprune: error: {}: {}",
+            failure.file.escape_debug(),
+            failure.message
+        );
     }
     // The errors say all there is to say when nothing could be read.
-    if report.failures.is_empty() || !report.files.is_empty() || args.paths.iter().any(|path| path.is_dir()) {
+    if report.failures.is_empty()
+        || !report.files.is_empty()
+        || args.paths.iter().any(|path| path.is_dir())
+    {
         args.output.write(&report, destination)?;
     }
-    Ok(if report.failures.is_empty() { args.output.status(&report) } else { ExitCode::FAILURE })
+    Ok(if report.failures.is_empty() {
+        args.output.status(&report)
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// In the files' order. The bar is drawn only on a terminal.
@@ -109,9 +126,13 @@ fn audit_all(auditor: &Auditor, found: &[Found], jobs: usize) -> Result<Vec<Repo
         }
     };
     let mut reports: Vec<(usize, Report)> = thread::scope(|scope| {
-        let workers: Vec<_> = (0..jobs.min(found.len())).map(|_| scope.spawn(work)).collect();
+        let workers: Vec<_> = (0..jobs.min(found.len()))
+            .map(|_| scope.spawn(work))
+            .collect();
         let joined = workers.into_iter().map(|worker| worker.join());
-        joined.flat_map(|reports| reports.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        joined
+            .flat_map(|reports| reports.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     });
     progress.finish_and_clear();
     reports.sort_unstable_by_key(|(index, _)| *index);

@@ -18,7 +18,11 @@ pub struct Found {
 
 /// What cannot be read goes among the report's failures.
 pub fn files(paths: &[PathBuf], report: &mut Report) -> Vec<Found> {
-    let mut walk = Walk { found: Vec::new(), seen: FxHashSet::default(), report };
+    let mut walk = Walk {
+        found: Vec::new(),
+        seen: FxHashSet::default(),
+        report,
+    };
     for path in paths {
         if let Err(error) = walk.named(path) {
             walk.report.fail(&path.to_string_lossy(), &error);
@@ -44,8 +48,12 @@ impl Walk<'_> {
         ensure!(metadata.is_file(), "neither a file nor a folder");
         match self.file(path, &metadata)? {
             Kind::Elf | Kind::Archive => Ok(()),
-            Kind::ForeignElf => bail!("an ELF file, but not a program, library or object for x86-64 or AArch64"),
-            Kind::ThinArchive => bail!("a thin archive, which holds no code; audit its members instead"),
+            Kind::ForeignElf => {
+                bail!("an ELF file, but not a program, library or object for x86-64 or AArch64")
+            }
+            Kind::ThinArchive => {
+                bail!("a thin archive, which holds no code; audit its members instead")
+            }
             Kind::Other => bail!("neither an ELF file nor an archive"),
         }
     }
@@ -53,7 +61,11 @@ impl Walk<'_> {
     fn folder(&mut self, root: &Path) {
         let (mut unseen, mut links) = (vec![root.to_owned()], Vec::new());
         while let Some(path) = unseen.pop() {
-            let metadata = if path == root { fs::metadata(&path) } else { fs::symlink_metadata(&path) };
+            let metadata = if path == root {
+                fs::metadata(&path)
+            } else {
+                fs::symlink_metadata(&path)
+            };
             let outcome = metadata.and_then(|metadata| {
                 if metadata.is_symlink() {
                     links.push(path.clone());
@@ -89,11 +101,16 @@ impl Walk<'_> {
         let mut head: Vec<u8> = Vec::new();
         // The kernel's files claim to be empty, and reading some of them blocks.
         if metadata.len() > 0 {
-            fs::File::open(path)?.take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+            fs::File::open(path)?
+                .take(HEAD_BYTES as u64)
+                .read_to_end(&mut head)?;
         }
         let kind = Kind::of(&head);
         if matches!(kind, Kind::Elf | Kind::Archive) && self.is_new(metadata) {
-            self.found.push(Found { path: path.to_owned(), is_archive: kind == Kind::Archive });
+            self.found.push(Found {
+                path: path.to_owned(),
+                is_archive: kind == Kind::Archive,
+            });
         }
         Ok(kind)
     }

@@ -11,12 +11,18 @@ const MOST_LISTED: usize = 50;
 
 /// Without `is_detailed`, each file gets one line.
 pub fn write(page: &mut Page, report: &Report, is_detailed: bool) {
-    let by_file = report.above_baseline.chunk_by(|left, right| left.file == right.file);
+    let by_file = report
+        .above_baseline
+        .chunk_by(|left, right| left.file == right.file);
     if is_detailed {
         by_file.for_each(|functions| list_functions(page, functions));
     } else if !report.above_baseline.is_empty() {
         page.heading(YELLOW, "Above the baseline, outside any dispatch", "");
-        page.table(1, [Right, Left, Left], &by_file.map(summary).collect::<Vec<_>>());
+        page.table(
+            1,
+            [Right, Left, Left],
+            &by_file.map(summary).collect::<Vec<_>>(),
+        );
     }
     if !report.binaries.is_empty() {
         ranking(page, &report.binaries);
@@ -24,23 +30,37 @@ pub fn write(page: &mut Page, report: &Report, is_detailed: bool) {
 }
 
 fn list_functions(page: &mut Page, functions: &[AboveBaseline]) {
-    page.heading(YELLOW, "Above the baseline, outside any dispatch: ", &functions[0].file);
+    page.heading(
+        YELLOW,
+        "Above the baseline, outside any dispatch: ",
+        &functions[0].file,
+    );
     let rows = functions.iter().take(MOST_LISTED).map(|function| {
         [
             (PLAIN, function.title()),
             (PLAIN, function.extensions.join(", ")),
-            (DIM, function.location.as_ref().map(place).unwrap_or_default()),
+            (
+                DIM,
+                function.location.as_ref().map(place).unwrap_or_default(),
+            ),
         ]
     });
     page.table(1, [Left, Left, Left], &rows.collect::<Vec<_>>());
     if functions.len() > MOST_LISTED {
-        let rest: String = format!("and {} more, which --format json lists", functions.len() - MOST_LISTED);
+        let rest: String = format!(
+            "and {} more, which --format json lists",
+            functions.len() - MOST_LISTED
+        );
         page.line(1, &[(DIM, &rest)]);
     }
 }
 
 fn summary(functions: &[AboveBaseline]) -> [Cell; 3] {
-    let extensions: BTreeSet<&str> = functions.iter().flat_map(|each| &each.extensions).map(String::as_str).collect();
+    let extensions: BTreeSet<&str> = functions
+        .iter()
+        .flat_map(|each| &each.extensions)
+        .map(String::as_str)
+        .collect();
     [
         (PLAIN, count(functions.len() as u64, "function")),
         (PLAIN, functions[0].file.clone()),
@@ -50,11 +70,25 @@ fn summary(functions: &[AboveBaseline]) -> [Cell; 3] {
 
 fn ranking(page: &mut Page, binaries: &[Binary]) {
     page.heading(BOLD, "Files with versions, by bytes to save", "");
-    let titles = ["bytes", "redundant", "versions", "resolvers to go", "groups", "file"];
+    let titles = [
+        "bytes",
+        "redundant",
+        "versions",
+        "resolvers to go",
+        "groups",
+        "file",
+    ];
     let mut rows: Vec<[Cell; 6]> = vec![titles.map(|title| (DIM, title.to_owned()))];
     rows.extend(binaries.iter().map(|binary| {
         [
-            (if binary.redundant_bytes > 0 { GREEN } else { PLAIN }, binary.redundant_bytes.to_string()),
+            (
+                if binary.redundant_bytes > 0 {
+                    GREEN
+                } else {
+                    PLAIN
+                },
+                binary.redundant_bytes.to_string(),
+            ),
             (PLAIN, binary.redundant_versions.to_string()),
             (PLAIN, binary.versions.to_string()),
             (PLAIN, binary.removable_resolvers.to_string()),

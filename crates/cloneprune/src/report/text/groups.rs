@@ -136,8 +136,16 @@ fn row(group: &Group, version: &Version) -> [Cell; 7] {
         reason += &format!(" ({})", place(location));
     }
     // Only an audit gives addresses, and its reader has no source to look at.
-    let audited = |text: String| if version.address.is_some() { text } else { String::new() };
-    let address = version.address.filter(|_| version.target.is_some() || version.symbol.is_some());
+    let audited = |text: String| {
+        if version.address.is_some() {
+            text
+        } else {
+            String::new()
+        }
+    };
+    let address = version
+        .address
+        .filter(|_| version.target.is_some() || version.symbol.is_some());
     let extensions: String = match version.extensions.as_slice() {
         [] => String::new(),
         names => format!("[{}]", names.join(", ")),
@@ -145,7 +153,12 @@ fn row(group: &Group, version: &Version) -> [Cell; 7] {
     [
         (BOLD, if version.runs { "runs" } else { "" }.to_owned()),
         (PLAIN, version.title()),
-        (DIM, address.map(|address| format!("{address:#x}")).unwrap_or_default()),
+        (
+            DIM,
+            address
+                .map(|address| format!("{address:#x}"))
+                .unwrap_or_default(),
+        ),
         (PLAIN, count(version.bytes, "byte")),
         verdict,
         (PLAIN, reason),

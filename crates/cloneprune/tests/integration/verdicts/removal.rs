@@ -48,6 +48,21 @@ fn the_least_demanding_version_stays() {
     );
 }
 
+/// As with `-mavx` and `arch=core2`, whose CPUs would meet the default's VEX spelling.
+#[test]
+fn a_default_that_needs_more_takes_no_version_s_place() {
+    let Some(mut unit) = Unit::new(X86) else {
+        return;
+    };
+    for bodies in [[VEX, PLAIN], [PLAIN, PLAIN]] {
+        let group = unit.group(&bodies);
+        for (version, set) in unit.groups[group].versions.iter_mut().zip([3, 1]) {
+            version.isa = IsaBits(vec![set]);
+        }
+    }
+    assert_eq!(unit.reasons(), [NotRemovable, Identical]);
+}
+
 #[test]
 fn callees_must_be_equal_of_one_family_and_safe_from_interposition() {
     let Some(mut unit) = Unit::new(X86) else {
