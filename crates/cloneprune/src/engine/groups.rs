@@ -47,6 +47,15 @@ pub fn find(unit: &Unit, functions: &Functions) -> Vec<Group> {
             .into_values()
             .filter_map(|members| group_of(members.into_iter(), None)),
     );
+    // Where only versions call a static function, GCC drops its ifunc but not its resolver.
+    for group in groups.iter_mut().filter(|group| group.resolver.is_none()) {
+        let resolver: String = format!("{}.resolver", group.symbol);
+        let is_cloned: bool = clone_targets(functions[group.versions[0].symbol.as_str()]).is_some();
+        let is_left: bool = functions
+            .get(resolver.as_str())
+            .is_some_and(|function| !function.public);
+        group.resolver = (is_cloned && is_left).then_some(resolver);
+    }
     groups.sort_by_key(|group| &functions[group.versions[0].symbol.as_str()].location);
     groups
 }

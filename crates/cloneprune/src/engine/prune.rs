@@ -91,14 +91,12 @@ impl Pruner {
             .collect();
         for (number, (group, verdicts)) in groups.iter().zip(&verdicts).enumerate() {
             surgery.merge_versions(group, verdicts);
-            if let Some(resolver) = &group.resolver {
-                surgery.simplify_resolver(
-                    dispatchers[resolver.as_str()],
-                    group,
-                    verdicts,
-                    image.as_ref().ok(),
-                    number,
-                );
+            if let Some(dispatcher) = group
+                .resolver
+                .as_deref()
+                .and_then(|name| dispatchers.get(name))
+            {
+                surgery.simplify_resolver(dispatcher, group, verdicts, image.as_ref().ok(), number);
             }
         }
         surgery.remove_orphans(&facts, &users);
