@@ -1,4 +1,5 @@
-//! Whether a piece of inline assembly can be copied or dropped without the rest of the unit noticing.
+//! Whether a piece of inline assembly can be copied or dropped without the rest of the unit noticing,
+//! and whether it can stand among code for a higher level.
 
 /// Directives that only place bytes where they stand, or whose effect ends with the piece by convention.
 const LOCAL_DIRECTIVES: [&str; 21] = [
@@ -11,6 +12,30 @@ pub fn is_self_contained(template: &str) -> bool {
     let restores_syntax: bool =
         template.contains(".intel_syntax") == template.contains(".att_syntax");
     restores_syntax && template.split(['\n', ';']).all(is_local_statement)
+}
+
+/// Whether it may change registers or stack that only a higher level uses. Its clobber list cannot
+/// say so, since the baseline has no names for masks, predicates and the further vector registers.
+///
+/// A system call on AArch64 discards the SVE state, and a push overwrites spills in the red zone.
+pub fn may_disturb_clone(template: &str) -> bool {
+    const STEMS: [&str; 8] = [
+        "vzero", "call", "push", "xrstor", "fxrstor", "smstart", "smstop", "blr",
+    ];
+    const WORDS: [&str; 4] = ["bl", "br", "svc", "inst"];
+    const REGISTERS: [&str; 6] = ["xmm", "ymm", "zmm", "k", "z", "p"];
+    // `%k1` is an operand with a modifier, while `%%k1` is a register.
+    let text: String = template.to_ascii_lowercase().replace("%%", " ");
+    let mut words = text.split(|each: char| !each.is_ascii_alphanumeric() && each != '%');
+    words.any(|word| {
+        let names_register = |stem: &&str| {
+            let number = word.strip_prefix(stem);
+            number.is_some_and(|number| number.parse::<u8>().is_ok())
+        };
+        WORDS.contains(&word)
+            || STEMS.iter().any(|stem| word.starts_with(stem))
+            || REGISTERS.iter().any(names_register)
+    })
 }
 
 fn is_local_statement(statement: &str) -> bool {
@@ -49,7 +74,23 @@ fn is_word(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::is_self_contained;
+    use super::*;
+
+    #[test]
+    fn unlisted_vector_state_disturbs_a_clone() {
+        for template in [
+            "kxnorw %%k1, %%k1, %%k1",
+            "vzeroupper",
+            "svc #0",
+            "ptrue p0.b",
+            "call *%0",
+        ] {
+            assert!(may_disturb_clone(template), "{template}");
+        }
+        for template in ["", "bswap %k1", "pause", "rev %w0, %w1", ".p2align 4"] {
+            assert!(!may_disturb_clone(template), "{template}");
+        }
+    }
 
     #[test]
     fn instructions_and_private_labels_are_self_contained() {

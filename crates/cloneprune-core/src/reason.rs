@@ -49,6 +49,7 @@ reasons! {
     ChangesResults "changes-results" "would change floating-point results";
     NewCall "new-call" "would call a function that the original does not";
     AsmDefinesSymbol "asm-defines-symbol" "has inline assembly that defines a symbol or leaves its section";
+    AsmHidesRegisters "asm-hides-registers" "has inline assembly that may change registers behind a clone's back";
     VectorAbi "vector-abi" "passes vectors that the level would pass differently";
     SpecialEntry "special-entry" "has an entry or exit that a guard would disturb";
     NotCopyable "not-copyable" "cannot be copied";

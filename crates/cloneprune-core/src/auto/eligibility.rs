@@ -10,6 +10,9 @@ use crate::reason::Reason;
 /// Wider vectors travel in memory at the baseline, and in registers at higher levels.
 const WIDEST_PORTABLE_VECTOR: u32 = 16;
 
+/// The built-ins that save and restore every argument register, at the size that the baseline gives it.
+const FORWARDERS: [&str; 3] = ["apply", "apply_args", "return"];
+
 /// Past this many steps a function is left alone: compiling it again would take minutes.
 pub const MOST_STEPS: usize = 200_000;
 
@@ -69,6 +72,8 @@ pub fn check_function(conditions: &Conditions, work: &Work) -> Result<(), Refusa
         .unwrap_or(0);
     let defines_symbol: bool =
         work.has(|op| matches!(op, Op::Asm(text) if !inline_asm::is_self_contained(text)));
+    let hides_registers: bool =
+        work.has(|op| matches!(op, Op::Asm(text) if inline_asm::may_disturb_clone(text)));
     refuse_if([
         (
             conditions.optimize < 2,
@@ -105,6 +110,12 @@ pub fn check_function(conditions: &Conditions, work: &Work) -> Result<(), Refusa
         ),
         (conditions.cold, Reason::NotForSpeed, "cold"),
         (defines_symbol, Reason::AsmDefinesSymbol, ""),
+        (hides_registers, Reason::AsmHidesRegisters, ""),
+        (
+            work.has(|op| matches!(op, Op::Call(name) if FORWARDERS.contains(&name.as_str()))),
+            Reason::VectorAbi,
+            "__builtin_apply forwards whole registers",
+        ),
         (
             conditions.vector_bytes.max(passed) > WIDEST_PORTABLE_VECTOR,
             Reason::VectorAbi,

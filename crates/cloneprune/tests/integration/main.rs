@@ -1,6 +1,7 @@
 //! Tests of the built command against real compilers. They form one binary, to be linked once.
 
 mod audit;
+mod auto;
 mod check;
 mod profile;
 mod pruning;

@@ -1,0 +1,91 @@
+//! Which version runs, and how calls reach it.
+
+use super::{ANSWER, Project};
+use crate::support::Run;
+
+#[test]
+fn the_variable_lowers_the_level_and_never_raises_it() {
+    for project in Project::sample() {
+        let options = "--auto=x86-64-v2,x86-64-v3,x86-64-v4,sve,sve2";
+        project.wrapped(options, "-O2 kernel.c main.c").succeeds();
+        let cases: &[(&str, &str, &str)] = if project.is_x86_64() {
+            &[
+                ("Haswell", "", ".x86_64_v3"),
+                ("Haswell", "x86-64-v4", ".x86_64_v3"),
+                ("Haswell", "x86-64-v2", ".x86_64_v2"),
+                ("Haswell", "baseline", ""),
+                ("Haswell", "sve", ""),
+                ("Haswell,-xsave", "", ".x86_64_v2"),
+                ("Haswell,-bmi2", "", ".x86_64_v2"),
+                ("Nehalem", "x86-64-v3", ".x86_64_v2"),
+                ("core2duo", "x86-64-v3", ""),
+            ]
+        } else {
+            &[
+                ("max", "", ".sve2"),
+                ("max", "sve", ".sve"),
+                ("max", "baseline", ""),
+                ("a64fx", "sve2", ".sve"),
+                ("cortex-a57", "sve", ""),
+                ("cortex-a57", "sve2", ""),
+            ]
+        };
+        for (cpu, level, suffix) in cases {
+            let mut program = project.program(cpu);
+            program.env("CLONEPRUNE_LEVEL", level);
+            let version: String = project.version_run_by(program, "a.out");
+            assert_eq!(version, format!("kernel{suffix}"), "{cpu} {level}");
+        }
+    }
+}
+
+#[test]
+fn clones_call_clones_directly_where_that_is_safe() {
+    for project in Project::sample() {
+        for (flags, is_direct) in [
+            ("", true),
+            ("-fPIC", false),
+            ("-fPIC -fvisibility=hidden", true),
+            ("-pg", false),
+            ("-fpatchable-function-entry=5", false),
+        ] {
+            let options = "--auto=x86-64-v3,sve";
+            let arguments = "-O2 -fno-inline -ffunction-sections -c kernel.c";
+            project.wrapped(options, arguments).words(flags).succeeds();
+            let level: &str = project.level();
+            let code: String = project.disassembly("kernel.o", &format!("outer.{level}"));
+            let mut relocations = code.lines().filter(|line| line.contains(": R_"));
+            let calls_clone = relocations.any(|line| line.contains(&format!("kernel.{level}")));
+            assert_eq!(calls_clone, is_direct, "{flags}\n{code}");
+        }
+    }
+}
+
+#[test]
+fn entry_hooks_fire_once() {
+    let Some(project) = Project::x86_64() else {
+        return;
+    };
+    project.bare("-c hooks.c main.c").succeeds();
+    for flags in ["-pg", "-pg -mfentry", "-finstrument-functions"] {
+        project.auto(&format!("-O2 -fno-inline -c kernel.c {flags}"));
+        project.bare("kernel.o main.o hooks.o").succeeds();
+        assert!(!project.clones("a.out", "kernel").is_empty());
+        for cpu in ["Nehalem", "Haswell"] {
+            let output: String = project.program(cpu).succeeds();
+            assert_eq!(output, format!("{ANSWER}3 hooks\n"), "{flags}");
+        }
+    }
+}
+
+#[test]
+fn only_the_original_has_a_patch_area() {
+    for project in Project::sample() {
+        project.auto("-O2 -fpatchable-function-entry=3 -S kernel.c");
+        let text: String = String::from_utf8(project.dir.read("kernel.s")).unwrap();
+        assert_eq!(text.matches("\tnop\n").count(), 3 * 3);
+        let entry: &str = text.split_once("\nkernel:").unwrap().1;
+        let before_guard: &str = entry.split_once("__cloneprune_level").unwrap().0;
+        assert_eq!(before_guard.matches("\tnop\n").count(), 3);
+    }
+}
