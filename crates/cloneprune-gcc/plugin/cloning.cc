@@ -26,6 +26,8 @@ cgraph_node *copy_function(cgraph_node *node, const std::string &symbol) {
   DECL_VIRTUAL_P(decl) = DECL_STATIC_CONSTRUCTOR(decl) = DECL_STATIC_DESTRUCTOR(decl) = false;
 
   cgraph_node *copy = node->create_version_clone(decl, vNULL, nullptr);
+  // Were this record shared, callers would take the last clone's registers for the original's.
+  copy->rtl = nullptr;
   tree_function_versioning(node->decl, decl, nullptr, nullptr, false, nullptr, nullptr);
   copy->make_decl_local();
   copy->local = copy->externally_visible = false;

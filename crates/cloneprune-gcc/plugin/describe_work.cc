@@ -211,6 +211,7 @@ void describe_conditions(Json &out, function *fn) {
   out.key("cold").boolean(cgraph_node::get(decl)->frequency == NODE_FREQUENCY_UNLIKELY_EXECUTED);
   out.key("simd_loops").boolean(fn->has_force_vectorize_loops || fn->has_simduid_loops);
   out.key("optimize").number(optimize).key("for_size").boolean(optimize_size);
+  out.key("parallel_loops").boolean(flag_tree_parallelize_loops > 1);
   out.key("live_patching").boolean(flag_live_patching);
   out.key("excess_precision").boolean(has_excess_precision());
   out.key("loose_math")

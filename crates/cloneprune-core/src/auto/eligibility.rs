@@ -26,6 +26,8 @@ pub struct Conditions {
     pub freestanding: bool,
     pub live_patching: bool,
     pub copyable: bool,
+    /// The compiler moves its loops into new functions, which would be cloned in turn without end.
+    pub parallel_loops: bool,
     /// It calls `setjmp`, or is left or entered other than by a call and a return.
     pub jumps_oddly: bool,
     /// It has a version list or a `target` attribute.
@@ -107,6 +109,11 @@ pub fn check_function(conditions: &Conditions, work: &Work) -> Result<(), Refusa
             !conditions.copyable,
             Reason::NotCopyable,
             "it is marked noclone or noipa, or stores its labels' addresses",
+        ),
+        (
+            conditions.parallel_loops,
+            Reason::NotCopyable,
+            "-ftree-parallelize-loops",
         ),
         (conditions.cold, Reason::NotForSpeed, "cold"),
         (defines_symbol, Reason::AsmDefinesSymbol, ""),

@@ -61,6 +61,7 @@ fn some_functions_are_never_cloned() {
         ("-mno-sse", "turned-off"),
         ("-mno-avx", "turned-off"),
         ("-mgeneral-regs-only", "turned-off"),
+        ("-ftree-parallelize-loops=2", "not-copyable"),
         ("-fsplit-stack", "special-entry"),
         (
             "-DATTRIBUTE=__attribute__((optimize(\"Os\")))",

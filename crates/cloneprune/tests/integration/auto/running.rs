@@ -18,7 +18,7 @@ fn the_variable_lowers_the_level_and_never_raises_it() {
                 ("Haswell,-xsave", "", ".x86_64_v2"),
                 ("Haswell,-bmi2", "", ".x86_64_v2"),
                 ("Nehalem", "x86-64-v3", ".x86_64_v2"),
-                ("core2duo", "x86-64-v3", ""),
+                ("Nehalem", "baseline", ""),
             ]
         } else {
             &[
@@ -88,4 +88,31 @@ fn only_the_original_has_a_patch_area() {
         let before_guard: &str = entry.split_once("__cloneprune_level").unwrap().0;
         assert_eq!(before_guard.matches("\tnop\n").count(), 3);
     }
+}
+
+/// The baseline's division takes many integer registers, and a clone's takes none.
+#[test]
+fn callers_assume_nothing_about_a_cloned_functions_registers() {
+    let Some(project) = Project::x86_64() else {
+        return;
+    };
+    let source = "typedef unsigned short V __attribute__((vector_size(16)));
+        __attribute__((noinline)) void divide(V *x) { *x /= (V){1, 4, 2, 8, 16, 64, 32, 128}; }
+        long keep(V *x, long a, long b, long c, long d, long e) {
+          divide(x);
+          return a * b + c * d + e + (*x)[0];
+        }";
+    project.dir.write("a.c", source);
+    let caller = || {
+        let code: String = project.disassembly("a.o", "keep");
+        code.split_once("<keep>:").unwrap().1.to_owned()
+    };
+    project
+        .wrapped("--auto --only divide", "-O2 -ffunction-sections -c a.c")
+        .succeeds();
+    let ours: String = caller();
+    project
+        .bare("-O2 -ffunction-sections -fno-ipa-ra -c a.c")
+        .succeeds();
+    assert_eq!(ours, caller());
 }
