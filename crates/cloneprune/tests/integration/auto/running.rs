@@ -105,7 +105,8 @@ fn callers_assume_nothing_about_a_cloned_functions_registers() {
     project.dir.write("a.c", source);
     let caller = || {
         let code: String = project.disassembly("a.o", "keep");
-        code.split_once("<keep>:").unwrap().1.to_owned()
+        let body: &str = code.split_once("<keep>:").unwrap().1;
+        body.split("\n\n").next().unwrap().trim().to_owned()
     };
     project
         .wrapped("--auto --only divide", "-O2 -ffunction-sections -c a.c")
