@@ -32,7 +32,10 @@ Json &record_of(cgraph_node *node) {
 
 Json &record_of(function *fn) { return record_of(cgraph_node::get(fn->decl)); }
 
-bool is_reporting() { return has_argument("report") || dump_enabled(reporting_pass); }
+// Whether every function is described in full, even in a unit with nothing to decide.
+bool is_reporting() {
+  return (has_argument("report") && !has_argument("brief")) || dump_enabled(reporting_pass);
+}
 
 void describe_unit(Json &out) {
   out.open_object().key("source").string(main_input_filename ? main_input_filename : "");

@@ -1,5 +1,6 @@
 //! The `cloneprune` command, which is also the engine that the plugin starts.
 
+mod build;
 mod commands;
 mod engine;
 mod profile;

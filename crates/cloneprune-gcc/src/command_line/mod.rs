@@ -2,6 +2,7 @@
 
 mod analysis;
 mod argument;
+mod probe;
 pub mod response_file;
 
 use std::ffi::OsString;
@@ -17,6 +18,8 @@ const LAUNCHERS: &[&str] = &["ccache", "sccache", "distcc", "icecc"];
 
 pub(crate) const PLUGIN_FILE: &str = "cloneprune.so";
 pub const PLUGIN_ARGUMENT: &str = "-fplugin-arg-cloneprune-";
+/// The setting by which a distcc client says what it expects of a worker.
+pub(crate) const CLIENT_KEY: &str = "client";
 const DUMP_OPTION: &str = "-fdump-tree-cloneprune";
 
 /// `[LAUNCHER…] COMPILER ARGS…`
@@ -99,6 +102,22 @@ impl CommandLine {
         Settings::from_pairs(&pairs)
     }
 
+    /// Whether another cloneprune has chosen the settings already.
+    pub fn is_settled(&self) -> bool {
+        self.inherited("engine").or(self.client()).is_some()
+    }
+
+    /// On a distcc worker, the client's `Plugin::signature`.
+    pub fn client(&self) -> Option<&str> {
+        self.inherited(CLIENT_KEY)
+    }
+
+    pub fn source_count(&self) -> usize {
+        self.inputs()
+            .filter(|input| input.kind() == InputKind::Source)
+            .count()
+    }
+
     pub fn nothing_to_do(&self) -> Option<NothingToDo> {
         if let Some(switch) = self.switches().find(|switch| prevents_code(&switch.name)) {
             return Some(NothingToDo::NoCode(switch.name.clone()));
@@ -138,7 +157,12 @@ impl CommandLine {
         })
     }
 
-    fn links(&self) -> bool {
+    fn inherited(&self, key: &str) -> Option<&str> {
+        let pair = self.inherited.iter().rfind(|pair| pair.0 == key)?;
+        Some(&pair.1)
+    }
+
+    pub fn links(&self) -> bool {
         !self.has("-c") && !self.has("-S")
     }
 

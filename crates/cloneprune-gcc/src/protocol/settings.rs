@@ -6,8 +6,10 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     pub auto: Option<AutoSettings>,
-    /// A folder in which the engine leaves a report on each unit.
+    /// A folder in which the engine leaves a report on each unit, or `STANDARD_ERROR`.
     pub report_dir: Option<PathBuf>,
+    /// Whether reports leave out GIMPLE, and units with nothing to decide, as a build's do.
+    pub brief: bool,
     /// Whether reports hold each version's instructions.
     pub listings: bool,
     /// Whether GCC's dump file was asked for by name.
@@ -33,6 +35,9 @@ pub struct TableFile {
 }
 
 impl Settings {
+    /// As `report_dir`. ccache and distcc deliver a compile's messages along with its object.
+    pub const STANDARD_ERROR: &str = "-";
+
     pub fn to_pairs(&self) -> Vec<(&'static str, String)> {
         let mut pairs: Vec<(&'static str, String)> = Vec::new();
         if let Some(auto) = &self.auto {
@@ -50,6 +55,7 @@ impl Settings {
                 .iter()
                 .map(|dir| ("report", dir.display().to_string())),
         );
+        pairs.extend(self.brief.then(|| ("brief", String::new())));
         pairs.extend(self.listings.then(|| ("listings", String::new())));
         pairs.extend(self.dump.then(|| ("dump", String::new())));
         pairs
@@ -76,6 +82,7 @@ impl Settings {
                 }),
             }),
             report_dir: values("report").pop().map(PathBuf::from),
+            brief: has("brief"),
             listings: has("listings"),
             dump: has("dump"),
         }

@@ -4,21 +4,25 @@
 //! compiler-KEY              what a compiler command turned out to be
 //! plugin-KEY/cloneprune.so  a plugin, and beside it the digest of its contents
 //! plugin-KEY.lock           held while that plugin is verified or built
+//! cloneprune-shims-KEY/     scripts that stand for compilers during a build
 //! ```
 //!
-//! Files appear by renaming, so readers need no lock.
+//! Files appear by renaming, so readers need no lock. Owners are asked of the kernel itself, since
+//! under fakeroot the C library says that everything is root's.
 
 use std::env;
-use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{self, Path, PathBuf};
 
-use rustix::fs::{Access, FlockOperation};
+use rustix::fs::{Access, FileType, FlockOperation, Stat, lstat, stat};
 
 use super::SetupError;
 use crate::command_line::PLUGIN_FILE;
+
+pub const CACHE_VARIABLE: &str = "CLONEPRUNE_CACHE";
 
 const WRITABLE_BY_GROUP: u32 = 0o020;
 const WRITABLE_BY_ALL: u32 = 0o002;
@@ -43,7 +47,7 @@ impl Cache {
                 .filter(|value| !value.is_empty())
                 .map(PathBuf::from)
         };
-        if let Some(root) = variable("CLONEPRUNE_CACHE") {
+        if let Some(root) = variable(CACHE_VARIABLE) {
             return Self::at(&root);
         }
         let home = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
@@ -57,35 +61,39 @@ impl Cache {
     fn at(root: &Path) -> Result<Self, SetupError> {
         let failed = SetupError::cache(root);
         let root = path::absolute(root).map_err(failed)?;
-        let entry = root.symlink_metadata().or_else(|_| {
+        let entry = lstat(&root).or_else(|_| {
             create_private(&root)?;
-            root.symlink_metadata()
+            Ok(lstat(&root)?)
         });
         let entry = entry.map_err(failed)?;
+        let is_link = FileType::from_raw_mode(entry.st_mode).is_symlink();
         // Whoever owns a link can point it elsewhere later.
-        let link_is_trusted = !entry.is_symlink() || [0, user()].contains(&entry.uid());
-        let folder = if entry.is_symlink() {
-            root.metadata().map_err(failed)?
+        let link_is_trusted = !is_link || [0, user()].contains(&entry.st_uid);
+        let folder = if is_link {
+            stat(&root).map_err(|error| failed(error.into()))?
         } else {
             entry
         };
-        if !link_is_trusted || folder.uid() != user() {
+        if !link_is_trusted || folder.st_uid != user() {
             return Err(SetupError::ForeignCache(root));
         }
         if !is_private(&folder) {
             return Err(SetupError::SharedCache(root));
         }
         // Whoever can write to a folder above can put another cache in this one's place.
-        let is_open =
-            |folder: Metadata| folder.mode() & (WRITABLE_BY_ALL | STICKY) == WRITABLE_BY_ALL;
+        let is_open = |folder: Stat| folder.st_mode & (WRITABLE_BY_ALL | STICKY) == WRITABLE_BY_ALL;
         match root
             .ancestors()
             .skip(1)
-            .find(|above| above.metadata().is_ok_and(is_open))
+            .find(|above| stat(*above).is_ok_and(is_open))
         {
             Some(above) => Err(SetupError::SharedCache(above.to_owned())),
             None => Ok(Self { root }),
         }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     pub fn read_record(&self, key: u64) -> Option<Vec<u8>> {
@@ -150,15 +158,15 @@ fn install(built: &Path, plugin: &Path) -> io::Result<()> {
 
 fn is_intact(plugin: &Path) -> bool {
     let mut file_and_folder = plugin.ancestors().take(2);
-    file_and_folder.all(|path| path.metadata().is_ok_and(|entry| is_private(&entry)))
+    file_and_folder.all(|path| stat(path).is_ok_and(|entry| is_private(&entry)))
         && match (fs::read(plugin), fs::read(plugin.with_extension("digest"))) {
             (Ok(contents), Ok(recorded)) => recorded == digest(contents).to_le_bytes(),
             _ => false,
         }
 }
 
-fn is_private(entry: &Metadata) -> bool {
-    entry.uid() == user() && entry.mode() & (WRITABLE_BY_GROUP | WRITABLE_BY_ALL) == 0
+fn is_private(entry: &Stat) -> bool {
+    entry.st_uid == user() && entry.st_mode & (WRITABLE_BY_GROUP | WRITABLE_BY_ALL) == 0
 }
 
 /// Whether the folder is, or would be created in, a writable one of this user's. Under `sudo`, HOME
@@ -168,10 +176,10 @@ fn is_ours_to_write(root: &Path) -> bool {
     let nearest = root
         .ancestors()
         .take(3)
-        .find_map(|path| Some((path, path.metadata().ok()?)));
+        .find_map(|path| Some((path, stat(path).ok()?)));
     nearest.is_some_and(|(path, folder)| {
-        folder.is_dir()
-            && folder.uid() == user()
+        FileType::from_raw_mode(folder.st_mode).is_dir()
+            && folder.st_uid == user()
             && rustix::fs::access(path, Access::WRITE_OK).is_ok()
     })
 }

@@ -10,6 +10,7 @@ mod compiler;
 mod error;
 mod plugin;
 mod program;
+mod shims;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -18,12 +19,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::command_line::{CommandLine, PLUGIN_ARGUMENT};
+use crate::command_line::{CLIENT_KEY, CommandLine, PLUGIN_ARGUMENT};
 use crate::protocol::Settings;
-use cache::{Cache, digest};
+use cache::digest;
+pub use cache::{CACHE_VARIABLE, Cache};
 pub use compiler::{Driver, Foreign, Gcc};
 pub use error::SetupError;
 pub use program::{DISABLE_VARIABLE, Program};
+pub use shims::{Shims, WRAPPER_VARIABLE, is_compiler_name};
 
 /// These can make the same program run another compiler. musl-gcc reads `REALGCC`.
 const COMPILER_VARIABLES: [&str; 6] = [
@@ -39,12 +42,14 @@ const COMPILER_VARIABLES: [&str; 6] = [
 #[derive(Clone, Debug)]
 pub struct Plugin {
     pub path: PathBuf,
+    /// The version and target of the GCC that it is for.
+    pub compiler: String,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Record {
-    /// The plugin's key in the cache.
-    outcome: Result<u64, Foreign>,
+    /// The plugin's key in the cache, and its `Plugin::compiler`.
+    outcome: Result<(u64, String), Foreign>,
     watched: Vec<OsString>,
     /// Of the outcome and the watched files' states, so that it also shows a damaged record.
     seal: u64,
@@ -87,7 +92,8 @@ impl Driver {
                 record
             }
         };
-        Ok(record.outcome.map(|key| Plugin {
+        Ok(record.outcome.map(|(key, compiler)| Plugin {
+            compiler,
             path: cache.plugin_path(key),
         }))
     }
@@ -122,14 +128,14 @@ impl Driver {
         ));
         cache.ensure_plugin(key, |output| plugin::build(self, &gcc, &headers, output))?;
         Ok(Record::new(
-            Ok(key),
+            Ok((key, format!("{}-{}", gcc.version, gcc.target))),
             vec![driver, gcc.cc1, version_header, cache.plugin_path(key)],
         ))
     }
 }
 
 impl Record {
-    fn new(outcome: Result<u64, Foreign>, watched: Vec<PathBuf>) -> Self {
+    fn new(outcome: Result<(u64, String), Foreign>, watched: Vec<PathBuf>) -> Self {
         let watched = watched.into_iter().map(OsString::from).collect();
         let mut record = Self {
             outcome,
@@ -164,15 +170,38 @@ impl Plugin {
             .to_pairs()
             .into_iter()
             .chain([edition])
-            .map(|(key, value)| {
-                let equals = if value.is_empty() { "" } else { "=" };
-                format!("{PLUGIN_ARGUMENT}{key}{equals}{value}").into()
-            });
+            .map(setting_flag);
         [joined("-fplugin=", &self.path), engine_flag(engine)]
             .into_iter()
             .chain(settings)
             .collect()
     }
+
+    /// The same settings for the cloneprune on a distcc worker, which adds its own plugin. A
+    /// compiler without cloneprune rejects them, so no worker can return an object unpruned.
+    pub fn worker_flags(&self, settings: &Settings) -> Vec<OsString> {
+        let client = (CLIENT_KEY, self.signature());
+        settings
+            .to_pairs()
+            .into_iter()
+            .chain([client])
+            .map(setting_flag)
+            .collect()
+    }
+
+    /// What a worker and its client must share to make the same objects.
+    pub fn signature(&self) -> String {
+        format!(
+            "cloneprune-{}-gcc-{}",
+            env!("CARGO_PKG_VERSION"),
+            self.compiler
+        )
+    }
+}
+
+fn setting_flag((key, value): (&str, String)) -> OsString {
+    let equals = if value.is_empty() { "" } else { "=" };
+    format!("{PLUGIN_ARGUMENT}{key}{equals}{value}").into()
 }
 
 /// Differs between builds of a file, and not between copies that keep its date.

@@ -87,6 +87,7 @@ impl Program {
             command.env_remove(variable);
         }
         command.env("CCACHE_DISABLE", "1");
+        command.env_remove(super::WRAPPER_VARIABLE);
         command
     }
 
@@ -113,7 +114,7 @@ fn candidates(name: &OsStr) -> impl Iterator<Item = PathBuf> {
     folders.into_iter().map(move |folder| folder.join(name))
 }
 
-fn is_executable(path: &Path) -> bool {
+pub(super) fn is_executable(path: &Path) -> bool {
     path.metadata()
         .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }

@@ -1,15 +1,20 @@
 //! The command line, and one module for each command.
 
 mod audit;
+mod build;
 mod check;
+mod config;
 mod doctor;
 mod flags;
+mod launch;
+mod manual;
 mod options;
 mod profile;
 mod wrap;
 
 use std::ffi::{OsStr, OsString};
-use std::process::ExitCode;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitCode, ExitStatus};
 
 use anyhow::{Context, Result, anyhow};
 use clap::{Parser, Subcommand};
@@ -21,8 +26,9 @@ const EXAMPLES: &str = "\
 Examples:
   cloneprune check gcc -O2 -c sum.c       say which versions are redundant, and why
   cloneprune gcc -O2 -c sum.c             compile without them
-  make CC=\"cloneprune gcc\"                the same for a whole build
-  make CC=\"cloneprune --auto gcc\"         also add versions for newer CPUs where they pay
+  cloneprune build -- make -j8            the same for a whole build, with a summary
+  cloneprune build --auto -- make -j8     also add versions for newer CPUs where they pay
+  make CC=\"cloneprune --auto gcc\"         the same, by naming the compiler
   make CFLAGS=\"$(cloneprune flags gcc)\"   for a build that cannot take a wrapper
   cloneprune audit /usr/bin               find redundant versions in finished programs
   cloneprune doctor gcc-14                say whether this compiler works";
@@ -31,7 +37,7 @@ Examples:
 ///
 /// Put it before the compiler: it compiles or links as that compiler would.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES, arg_required_else_help = true)]
+#[command(name = "cloneprune", version, after_help = EXAMPLES, arg_required_else_help = true)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 #[command(disable_help_subcommand = true)]
 struct Cli {
@@ -46,8 +52,11 @@ enum Command {
     Check(check::Args),
     Profile(profile::Args),
     Audit(audit::Args),
+    Build(build::Args),
     Flags(flags::Args),
     Doctor(doctor::Args),
+    Completions(manual::CompletionArgs),
+    Man(manual::ManArgs),
     #[command(hide = true)]
     Engine,
 }
@@ -63,10 +72,21 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
         Some(Command::Check(args)) => check::run(args),
         Some(Command::Profile(args)) => profile::run(args),
         Some(Command::Audit(args)) => audit::run(args),
+        Some(Command::Build(args)) => build::run(args),
+        Some(Command::Completions(args)) => manual::completions(args),
+        Some(Command::Man(args)) => manual::man(args),
         Some(Command::Flags(args)) => flags::run(args),
         Some(Command::Doctor(args)) => doctor::run(args),
         Some(Command::Engine) => crate::engine::serve().map(|()| ExitCode::SUCCESS),
     }
+}
+
+/// Ends this process with the status of one that it ran, or by the same signal.
+fn exit_like(status: ExitStatus) -> ExitCode {
+    if let Some(signal) = status.signal() {
+        signal_hook::low_level::emulate_default_handler(signal).ok();
+    }
+    ExitCode::from(status.code().unwrap_or(1) as u8)
 }
 
 fn is_subcommand(word: &OsStr) -> bool {
@@ -85,7 +105,10 @@ fn left_alone(command: &CommandLine, why: &Foreign) -> anyhow::Error {
     )
 }
 
+fn own_executable() -> Result<std::path::PathBuf> {
+    std::env::current_exe().context("cannot find cloneprune's own executable")
+}
+
 fn plugin_flags(plugin: &Plugin, settings: &Settings) -> Result<Vec<OsString>> {
-    let engine = std::env::current_exe().context("cannot find cloneprune's own executable")?;
-    Ok(plugin.flags(&engine, settings))
+    Ok(plugin.flags(&own_executable()?, settings))
 }

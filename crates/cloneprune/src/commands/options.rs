@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use clap::builder::NonEmptyStringValueParser;
 use cloneprune_core::auto::Level;
 use cloneprune_gcc::command_line::CommandLine;
-use cloneprune_gcc::protocol::{AutoSettings, Settings};
+use cloneprune_gcc::protocol::Settings;
+use cloneprune_gcc::setup::Shims;
 
+use super::config::{Auto, Choices, Keys, Pattern, Patterns};
 use super::wrap;
 
 #[derive(Debug, Default, clap::Args)]
@@ -20,23 +21,38 @@ pub struct Options {
     #[arg(long, value_name = "LEVELS", num_args = 0..=1, require_equals = true)]
     #[arg(value_delimiter = ',')]
     auto: Option<Vec<Level>>,
+    /// Add no versions, whatever cloneprune.toml says
+    #[arg(long, conflicts_with = "auto")]
+    no_auto: bool,
     /// Let floating-point results differ between CPUs
     #[arg(long)]
     inexact: bool,
+    /// Keep them the same, whatever cloneprune.toml says
+    #[arg(long, conflicts_with = "inexact")]
+    exact: bool,
     /// Version only the functions or files that match; may be repeated
-    #[arg(long, value_name = "PATTERN", value_parser = NonEmptyStringValueParser::new())]
-    only: Vec<String>,
+    #[arg(long, value_name = "PATTERN", value_parser = pattern)]
+    only: Vec<Pattern>,
     /// Never version the functions or files that match; may be repeated
-    #[arg(long, value_name = "PATTERN", value_parser = NonEmptyStringValueParser::new())]
-    skip: Vec<String>,
-    /// Version just the functions in this table, which `cloneprune profile` writes
+    #[arg(long, value_name = "PATTERN", value_parser = pattern)]
+    skip: Vec<Pattern>,
+    /// Read options from this file [default: the nearest cloneprune.toml, here or above]
     #[arg(long, value_name = "FILE")]
-    table: Option<PathBuf>,
+    config: Option<PathBuf>,
 }
 
 impl Options {
     /// The compiler's command in `words`, and the settings to run it with.
-    pub fn resolve(mut self, mut words: Vec<OsString>) -> Result<(CommandLine, Settings)> {
+    pub fn resolve(self, words: Vec<OsString>) -> Result<(CommandLine, Settings)> {
+        self.resolve_over(Choices::default(), words)
+    }
+
+    /// The same, within a build that has options of its own.
+    pub fn resolve_over(
+        mut self,
+        of_build: Choices,
+        mut words: Vec<OsString>,
+    ) -> Result<(CommandLine, Settings)> {
         // As in `cloneprune check $CC`, when CC is `cloneprune gcc`.
         while words
             .first()
@@ -46,47 +62,59 @@ impl Options {
             self.add(inner.options);
             words = inner.command;
         }
+        // A tree that was configured under `cloneprune build` may name shims, after launchers too.
+        for word in words.iter_mut().take(3) {
+            if let Some(target) = Shims::target_of(Path::new(word)) {
+                *word = target.into();
+            }
+        }
         let command = CommandLine::parse(&words).context("name a compiler")?;
         ensure!(
             !super::is_subcommand(&command.compiler),
             "`{}` goes first, straight after `cloneprune`",
             command.compiler.display()
         );
-        let settings = command.merged_settings(&self.into_settings()?);
+        let choices: Choices = self.into_choices()?.over(of_build);
+        let keys: Keys = if command.is_settled() {
+            choices.keys
+        } else {
+            choices.over_file()?
+        };
+        let settings = command.merged_settings(&keys.into_settings()?);
         Ok((command, settings))
     }
 
-    fn add(&mut self, inner: Self) {
-        self.auto = inner.auto.or(self.auto.take());
-        self.inexact |= inner.inexact;
-        self.only.extend(inner.only);
-        self.skip.extend(inner.skip);
-        self.table = inner.table.or(self.table.take());
-    }
-
-    pub fn into_settings(self) -> Result<Settings> {
-        let Self {
-            auto,
-            inexact,
-            only,
-            skip,
-            table,
-        } = self;
-        ensure!(
-            auto.is_some() || (!inexact && only.is_empty() && skip.is_empty() && table.is_none()),
-            "--inexact, --only, --skip and --table apply to automatic versions; add --auto"
-        );
-        let table = table.as_deref().map(crate::table::check).transpose()?;
-        let auto = auto.map(|levels| AutoSettings {
-            levels: levels.iter().map(|level| level.name().to_owned()).collect(),
-            inexact,
-            only,
-            skip,
-            table,
+    pub fn into_choices(self) -> Result<Choices> {
+        let auto = self.auto.map(|levels| {
+            if levels.is_empty() {
+                Auto::On
+            } else {
+                Auto::Levels(levels)
+            }
         });
-        Ok(Settings {
-            auto,
-            ..Settings::default()
+        let patterns = |list: Vec<Pattern>| (!list.is_empty()).then_some(Patterns(list));
+        Ok(Choices {
+            keys: Keys {
+                auto: auto.or(self.no_auto.then_some(Auto::Off)),
+                inexact: (self.inexact || self.exact).then_some(self.inexact),
+                only: patterns(self.only),
+                skip: patterns(self.skip),
+            },
+            file: self.config,
         })
     }
+
+    fn add(&mut self, inner: Self) {
+        self.auto = inner.auto.or(self.auto.take().filter(|_| !inner.no_auto));
+        self.no_auto |= inner.no_auto;
+        self.inexact = inner.inexact || (self.inexact && !inner.exact);
+        self.exact |= inner.exact;
+        self.only.extend(inner.only);
+        self.skip.extend(inner.skip);
+        self.config = inner.config.or(self.config.take());
+    }
+}
+
+fn pattern(text: &str) -> Result<Pattern, String> {
+    text.to_owned().try_into()
 }

@@ -23,6 +23,7 @@ mod unit;
 pub use model::Report;
 pub use output::{Format, Output, check_writable, print, save};
 pub use text::profile::render as render_profile;
+pub use text::summary;
 
 impl Report {
     /// The text report without colour, for GCC's dump file.

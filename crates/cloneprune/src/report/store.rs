@@ -1,18 +1,26 @@
-//! The folder in which parallel compiles leave their reports.
+//! The folder in which parallel compiles leave their reports, and the line of standard error in
+//! which one travels from a compiler that is cached or remote.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use cloneprune_gcc::protocol::Settings;
+
 use super::Report;
 
 const EXTENSION: &str = "json";
+const MARK: &[u8] = b"cloneprune-report ";
 
 impl Report {
     /// Adds a file to `dir`, whole or not at all.
     pub fn save_in(&self, dir: &Path) -> Result<()> {
+        if dir == Path::new(Settings::STANDARD_ERROR) {
+            let line: Vec<u8> = [MARK, &serde_json::to_vec(self)?, b"\n"].concat();
+            return Ok(io::stderr().write_all(&line)?);
+        }
         let save = || -> Result<()> {
             let mut file = tempfile::Builder::new()
                 .prefix("unit-")
@@ -24,6 +32,16 @@ impl Report {
             Ok(())
         };
         save().with_context(|| format!("cannot write a report in {}", dir.display()))
+    }
+
+    /// Splits a line of a compiler's messages into the compiler's part and the report, if any.
+    pub fn take_from(line: &[u8]) -> (&[u8], Option<Self>) {
+        let start = line.windows(MARK.len()).position(|window| window == MARK);
+        let split = start.and_then(|start| {
+            let report: Self = serde_json::from_slice(&line[start + MARK.len()..]).ok()?;
+            Some((&line[..start], Some(report)))
+        });
+        split.unwrap_or((line, None))
     }
 
     /// Merges what `save_in` wrote, in an order that does not depend on which compile ended first.

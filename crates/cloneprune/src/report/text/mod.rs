@@ -8,6 +8,7 @@ mod gimple;
 mod groups;
 mod page;
 pub mod profile;
+pub mod summary;
 
 use super::model::{Function, Report, Totals};
 use page::Align::{Left, Right};

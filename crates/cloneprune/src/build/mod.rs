@@ -1,0 +1,11 @@
+//! How `cloneprune build` and the wrappers that its build starts reach one another.
+//!
+//! The build's environment leads each compile through a shim to a wrapper, and names the session's
+//! folder. There the wrapper finds the options, and leaves what it did.
+
+pub mod environment;
+mod relay;
+mod session;
+
+pub use relay::relay;
+pub use session::{Event, Session};
