@@ -2,6 +2,7 @@
 
 mod audit;
 mod auto;
+mod builds;
 mod check;
 mod profile;
 mod pruning;

@@ -1,0 +1,141 @@
+//! What `cloneprune build` promises of any build.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+use super::{assert_complete, assert_says, changes_in, project, run, shell};
+use crate::support::{Run, Scratch};
+
+#[test]
+fn a_build_is_summed_up_and_makes_the_wrappers_objects() {
+    let dir = project();
+    assert_complete(&run(
+        &dir,
+        "cloneprune build --auto --report r.json -- make -j2",
+    ));
+    assert_eq!(changes_in(&dir, "program"), (true, true));
+    let report: serde_json::Value = serde_json::from_slice(&dir.read("r.json")).unwrap();
+    assert_eq!(report["groups"][0]["name"], "next");
+    assert_eq!(report["candidates"][0]["name"], "brighten");
+
+    let again = run(&dir, "cloneprune build --auto -- make");
+    assert_says(
+        &again,
+        &["no compile went through", "up to date", "absolute path"],
+    );
+
+    let objects = || (dir.read("v.o"), dir.read("hot.o"));
+    let built = objects();
+    run(&dir, "make -B CC='cloneprune --auto gcc'");
+    assert!(built == objects());
+}
+
+#[test]
+fn a_compile_counts_once_however_it_arrives() {
+    let dir = project();
+    for build in [
+        "--auto -- make -B CC='cloneprune gcc'",
+        "-- make -B CC='cloneprune --auto /usr/bin/gcc'",
+        "--auto -- make -B CFLAGS='-O2 -flto=2 -flto-partition=max -rdynamic'",
+        "--auto -- cc -O2 v.c hot.c -o program",
+    ] {
+        assert_complete(&run(&dir, &format!("cloneprune build {build}")));
+        assert_eq!(changes_in(&dir, "program"), (true, true), "{build}");
+    }
+}
+
+#[test]
+fn messages_and_the_status_are_the_builds_own() {
+    let dir = project();
+    dir.write("bad.c", "int f(void) { return missing; }");
+    let plain = dir.command("gcc").words("-c bad.c").fails();
+    let wrapped = dir.cloneprune().words("build -- gcc -c bad.c").fails();
+    assert!(wrapped.starts_with(&plain), "{wrapped}");
+
+    let status = |script: &str| shell(&dir, script).finishes().status;
+    assert_eq!(
+        status("cloneprune build -- sh -c 'exit 42'").code(),
+        Some(42)
+    );
+    assert_eq!(
+        status("cloneprune build -- no-such-program").code(),
+        Some(127)
+    );
+    assert_eq!(
+        status("cloneprune build --deny -- gcc -O2 -c v.c").code(),
+        Some(3)
+    );
+    assert_eq!(
+        status("exec cloneprune build -- sh -c 'kill $$'").signal(),
+        Some(15)
+    );
+}
+
+#[test]
+fn a_signal_stops_the_build_and_leaves_nothing() {
+    let dir = Scratch::new();
+    let script = "mkdir tmp; TMPDIR=tmp exec cloneprune build -- sh -c 'echo up; exec sleep 60'";
+    let mut build = shell(&dir, script).stdout(Stdio::piped()).spawn().unwrap();
+    let mut output = BufReader::new(build.stdout.take().unwrap());
+    output.read_line(&mut String::new()).unwrap();
+    run(&dir, &format!("kill {}", build.id()));
+    assert_eq!(build.wait().unwrap().signal(), Some(15));
+    assert!(
+        dir.list("tmp")
+            .iter()
+            .all(|name| name.starts_with("cloneprune-cache"))
+    );
+}
+
+#[test]
+fn what_was_left_alone_is_explained() {
+    let dir = project();
+    dir.write("conftest.c", super::HOT);
+    let probed = run(&dir, "cloneprune build --auto -- gcc -O2 -c conftest.c");
+    assert_says(&probed, &["1 test program of a configure step"]);
+
+    dir.script("bin/cc", "true");
+    let script = "PATH=$PWD/bin:$PATH cloneprune build --auto -- \
+        sh -c 'gcc -O0 -c hot.c; gcc -m32 -c hot.c || true; cc -c hot.c'";
+    let parts = [
+        "1 function skipped",
+        "not optimised for speed",
+        "-m32 selects",
+        "it is not GCC",
+    ];
+    assert_says(&run(&dir, script), &parts);
+}
+
+#[test]
+fn a_package_build_needs_no_home_and_makes_the_same_objects() {
+    let dir = project();
+    run(&dir, "cloneprune build --auto -- make");
+    let expected = dir.read("program");
+    // The second HOME is one that the build sets for itself, as debhelper does.
+    let script = "mkdir 'a tmp'; unset CLONEPRUNE_CACHE XDG_CACHE_HOME
+        HOME=/nonexistent TMPDIR=\"$PWD/a tmp\" \
+            cloneprune build --auto -- env HOME=$PWD USER=other fakeroot make -B";
+    assert_complete(&run(&dir, script));
+    assert!(dir.read("program") == expected);
+    assert!(!dir.path(".cache").exists());
+}
+
+#[test]
+fn every_command_has_a_man_page_and_completions() {
+    let dir = Scratch::new();
+    dir.cloneprune().words("man pages").succeeds();
+    let page = String::from_utf8(dir.read("pages/cloneprune-build.1")).unwrap();
+    assert_says(&page, &["\\-\\-report", "dpkg\\-buildpackage"]);
+    assert!(!dir.path("pages/cloneprune-engine.1").exists());
+    dir.write(
+        "completions",
+        dir.cloneprune().words("completions bash").succeeds(),
+    );
+    let script = ". ./completions; COMP_WORDS=(cloneprune build --inex); COMP_CWORD=2
+        _cloneprune cloneprune --inex build; echo $COMPREPLY";
+    assert_eq!(
+        dir.command("bash").args(["-c", script]).succeeds(),
+        "--inexact\n"
+    );
+}
