@@ -17,6 +17,8 @@ use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 const MOST_BYTES: u64 = 16 << 20;
+/// GCC hands all options on in one variable, which Linux limits to 128 KiB.
+const MOST_ENCLOSED_BYTES: usize = 96 << 10;
 
 /// Reads the user's table, so that a bad one fails before anything is compiled.
 pub fn check(path: &Path) -> Result<TableFile> {
@@ -24,11 +26,18 @@ pub fn check(path: &Path) -> Result<TableFile> {
     let absolute = fs::canonicalize(path)?;
     let path = absolute.to_str().map(str::to_owned);
     let path = path.with_context(|| format!("the table's path {absolute:?} must be UTF-8"))?;
-    Ok(TableFile { path, digest })
+    Ok(TableFile {
+        path,
+        digest,
+        text: None,
+    })
 }
 
 /// Fails if the entries are no longer those that the command line vouches for.
 pub fn reopen(file: &TableFile) -> Result<Table> {
+    if let Some(text) = &file.text {
+        return Ok(parse(text)?);
+    }
     let table: Table = read(Path::new(&file.path))?;
     ensure!(
         digest(&table) == file.digest,
@@ -36,6 +45,13 @@ pub fn reopen(file: &TableFile) -> Result<Table> {
         file.path
     );
     Ok(table)
+}
+
+/// Puts the entries on the command line, if they fit there.
+pub fn enclose(file: &mut TableFile) -> Result<()> {
+    let text: String = render(&reopen(file)?).replace('\n', "");
+    file.text = Some(text).filter(|text| text.len() <= MOST_ENCLOSED_BYTES);
+    Ok(())
 }
 
 /// One line for each function.

@@ -32,6 +32,8 @@ pub struct TableFile {
     pub path: String,
     /// Of its entries, so that ccache misses once they have changed.
     pub digest: String,
+    /// The entries themselves, for a machine that lacks the file.
+    pub text: Option<String>,
 }
 
 impl Settings {
@@ -48,6 +50,7 @@ impl Settings {
             if let Some(table) = &auto.table {
                 pairs.push(("table", table.path.clone()));
                 pairs.push(("digest", table.digest.clone()));
+                pairs.extend(table.text.clone().map(|text| ("entries", text)));
             }
         }
         pairs.extend(
@@ -79,6 +82,7 @@ impl Settings {
                 table: values("table").pop().map(|path| TableFile {
                     path,
                     digest: values("digest").pop().unwrap_or_default(),
+                    text: values("entries").pop(),
                 }),
             }),
             report_dir: values("report").pop().map(PathBuf::from),

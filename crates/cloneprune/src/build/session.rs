@@ -1,18 +1,23 @@
 //! The folder that a build shares with its wrappers.
 
+use std::env;
 use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::report::Report;
 use crate::report::summary::Tally;
 
 const OPTIONS: &str = "options";
 const EVENTS: &str = "events";
 const REPORTS: &str = "reports";
+const ORIGIN: &str = "origin";
 
 pub struct Session {
     folder: PathBuf,
@@ -34,7 +39,7 @@ impl Session {
             folder: folder.to_owned(),
         };
         let options: Vec<u8> = serde_json::to_vec(options)?;
-        fs::create_dir(session.reports())
+        fs::create_dir(folder.join(REPORTS))
             .and_then(|()| fs::write(folder.join(EVENTS), ""))
             .and_then(|()| fs::write(folder.join(OPTIONS), options))
             .with_context(|| format!("cannot write in {}", folder.display()))?;
@@ -47,8 +52,35 @@ impl Session {
         Some((Self { folder }, options))
     }
 
-    pub fn reports(&self) -> PathBuf {
-        self.folder.join(REPORTS)
+    /// Where reports go from this process's folder, to which their paths are relative.
+    pub fn reports_from_here(&self) -> Result<PathBuf> {
+        let here: PathBuf = env::current_dir().context("cannot find the current folder")?;
+        let key: u64 = BuildHasherDefault::<DefaultHasher>::default().hash_one(&here);
+        let reports: PathBuf = self.folder.join(REPORTS).join(format!("{key:x}"));
+        fs::create_dir_all(&reports)
+            .with_context(|| format!("cannot write in {}", self.folder.display()))?;
+        // An earlier compile may have made the link.
+        symlink(here, reports.join(ORIGIN)).ok();
+        Ok(reports)
+    }
+
+    pub fn report(&self) -> Result<Report> {
+        let mut folders: Vec<(PathBuf, PathBuf)> = Vec::new();
+        for entry in fs::read_dir(self.folder.join(REPORTS))? {
+            let reports: PathBuf = entry?.path();
+            folders.push((
+                fs::read_link(reports.join(ORIGIN)).unwrap_or_default(),
+                reports,
+            ));
+        }
+        folders.sort();
+        let mut whole = Report::default();
+        for (origin, reports) in folders {
+            let mut part = Report::read_dir(&reports)?;
+            part.relocate(&origin);
+            whole.append(part);
+        }
+        Ok(whole)
     }
 
     pub fn log(&self, event: &Event) -> Result<()> {

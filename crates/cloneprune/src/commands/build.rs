@@ -69,7 +69,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     let conclude = || -> Result<ExitCode> {
         let tally = session.tally()?;
-        let report = Report::read_dir(&session.reports())?;
+        let report: Report = session.report()?;
         write!(
             anstream::stderr(),
             "{}",

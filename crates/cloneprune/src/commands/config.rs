@@ -21,6 +21,7 @@ pub struct Keys {
     pub inexact: Option<bool>,
     pub only: Option<Patterns>,
     pub skip: Option<Patterns>,
+    pub table: Option<PathBuf>,
 }
 
 /// The options from command lines, which win over the file's.
@@ -54,6 +55,7 @@ impl Choices {
             return Ok(self.keys);
         };
         let mut under = Keys::read(&file)?;
+        under.table = under.table.map(|table| file.with_file_name("").join(table));
         // A file may say how to version, and leave it to the command line whether to.
         under.auto.get_or_insert(Auto::Off);
         Ok(self.keys.over(under))
@@ -91,6 +93,7 @@ impl Keys {
             inexact: self.inexact.or(under.inexact),
             only: self.only.or(under.only),
             skip: self.skip.or(under.skip),
+            table: self.table.or(under.table),
         }
     }
 
@@ -106,12 +109,16 @@ impl Keys {
             inexact: self.inexact.unwrap_or(false),
             only: patterns(self.only),
             skip: patterns(self.skip),
+            table: None,
         };
+        if matches!(self.auto, Some(Auto::On | Auto::Levels(_))) {
+            auto.table = self.table.as_deref().map(crate::table::check).transpose()?;
+        }
         let auto: Option<AutoSettings> = match self.auto {
             None => {
                 ensure!(
-                    auto == AutoSettings::default(),
-                    "--inexact, --only and --skip apply to automatic versions; add --auto"
+                    auto == AutoSettings::default() && self.table.is_none(),
+                    "--inexact, --only, --skip and --table apply to automatic versions; add --auto"
                 );
                 None
             }

@@ -63,10 +63,14 @@ pub fn with_plugin(
                 &Shims::for_program(name, &driver.program.path)?,
                 &own,
             );
+            let mut settings: Settings = settings.clone();
+            if let Some(table) = settings.auto.as_mut().and_then(|auto| auto.table.as_mut()) {
+                crate::table::enclose(table)?;
+            }
             // distcc would add the target to the name. The worker checks that, and the version.
             run.env("DISTCC_NO_REWRITE_CROSS", "1");
             run.arg(name)
-                .args(plugin.worker_flags(settings))
+                .args(plugin.worker_flags(&settings))
                 .args(&command.words);
             return Ok(run);
         }

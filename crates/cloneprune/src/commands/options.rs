@@ -1,7 +1,7 @@
 //! The options that decide what the compiler emits, which several commands share.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -36,6 +36,9 @@ pub struct Options {
     /// Never version the functions or files that match; may be repeated
     #[arg(long, value_name = "PATTERN", value_parser = pattern)]
     skip: Vec<Pattern>,
+    /// Version just the functions in this table, which `cloneprune profile` writes
+    #[arg(long, value_name = "FILE")]
+    table: Option<PathBuf>,
     /// Read options from this file [default: the nearest cloneprune.toml, here or above]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -84,6 +87,10 @@ impl Options {
         Ok((command, settings))
     }
 
+    pub fn into_settings(self) -> Result<Settings> {
+        self.into_choices()?.over_file()?.into_settings()
+    }
+
     pub fn into_choices(self) -> Result<Choices> {
         let auto = self.auto.map(|levels| {
             if levels.is_empty() {
@@ -99,6 +106,7 @@ impl Options {
                 inexact: (self.inexact || self.exact).then_some(self.inexact),
                 only: patterns(self.only),
                 skip: patterns(self.skip),
+                table: self.table.map(path::absolute).transpose()?,
             },
             file: self.config,
         })
@@ -111,6 +119,7 @@ impl Options {
         self.exact |= inner.exact;
         self.only.extend(inner.only);
         self.skip.extend(inner.skip);
+        self.table = inner.table.or(self.table.take());
         self.config = inner.config.or(self.config.take());
     }
 }

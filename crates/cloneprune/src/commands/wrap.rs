@@ -112,7 +112,7 @@ fn wrap(args: Args, of_build: Choices, session: Option<&Session>) -> Result<Exit
             session.log(&Event::Probe)?;
         } else {
             session.log(&Event::Wrapped(command.source_count()))?;
-            collector = ask_for_report(session, &mut command, &mut settings);
+            collector = ask_for_report(session, &mut command, &mut settings)?;
         }
     }
     let compile: Command = launch::with_plugin(&command, &driver, &plugin, &settings)?;
@@ -121,8 +121,10 @@ fn wrap(args: Args, of_build: Choices, session: Option<&Session>) -> Result<Exit
     };
     let failure: String = cannot_run(&compile);
     let (status, reports) = relay(compile).context(failure)?;
-    for report in reports.iter().filter(|_| status.success()) {
-        report.save_in(&session.reports())?;
+    for mut report in reports.into_iter().filter(|_| status.success()) {
+        // A worker has no sources, and a cached report may have quoted older comments.
+        report.read_excerpts();
+        report.save_in(&session.reports_from_here()?)?;
     }
     Ok(super::exit_like(status))
 }
@@ -132,20 +134,20 @@ fn ask_for_report<'a>(
     session: &'a Session,
     command: &mut CommandLine,
     settings: &mut Settings,
-) -> Option<&'a Session> {
+) -> Result<Option<&'a Session>> {
     // Whatever report the user wants, the flags stay the same, so that ccache hits.
     (settings.brief, settings.listings) = (true, true);
     // A link is neither cached nor sent away, and its parallel partitions would mix their lines.
     if command.links() {
-        settings.report_dir = Some(session.reports());
-        return None;
+        settings.report_dir = Some(session.reports_from_here()?);
+        return Ok(None);
     }
     settings.report_dir = Some(Settings::STANDARD_ERROR.into());
     // GCC would have seen a terminal.
     if io::stderr().is_terminal() && env::var_os("TERM").is_some_and(|kind| kind != "dumb") {
         command.words.insert(0, "-fdiagnostics-color".into());
     }
-    Some(session)
+    Ok(Some(session))
 }
 
 /// Returns only on failure.

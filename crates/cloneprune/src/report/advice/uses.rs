@@ -32,6 +32,14 @@ impl Report {
     ) {
         let mut sources = Sources::default();
         self.uses = uses(&mut sources, unit, arch, groups, verdicts);
+        if excerpts {
+            self.read_excerpts();
+        }
+    }
+
+    /// Quotes each function's source, where this machine has it.
+    pub fn read_excerpts(&mut self) {
+        let mut sources = Sources::default();
         let groups = self
             .groups
             .iter()
@@ -39,7 +47,6 @@ impl Report {
         let cloned = self.candidates.iter().filter(|each| each.is_cloned());
         self.excerpts = groups
             .chain(cloned.map(|each| (Some(&each.symbol), &each.location)))
-            .filter(|_| excerpts)
             .filter_map(|(symbol, location)| sources.excerpt(symbol?, location.as_ref()?))
             .collect();
     }

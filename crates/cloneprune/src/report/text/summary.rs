@@ -9,6 +9,7 @@ use super::page::{BOLD, Cell, DIM, GREEN, PLAIN, Page, RED, YELLOW, count};
 use crate::report::model::{Report, Verdict};
 
 const MOST_REASONS: usize = 6;
+const MOST_ENTRIES: usize = 10;
 
 const NOTHING_COMPILED: [&str; 3] = [
     "If the tree was up to date, clean it (`make clean`, `ninja -t clean`) and build again.",
@@ -55,6 +56,16 @@ pub fn render(report: &Report, tally: &Tally, is_auto: bool) -> String {
                 (PLAIN, why.lines().next().unwrap_or_default()),
             ],
         );
+    }
+    if let Some(entries @ [_, ..]) = report.unmatched_entries.as_deref() {
+        let label = format!("{} of the table's entries matched nothing: ", entries.len());
+        let mut names: Vec<&str> = entries
+            .iter()
+            .take(MOST_ENTRIES)
+            .map(String::as_str)
+            .collect();
+        names.extend((entries.len() > MOST_ENTRIES).then_some("and more, which --report gives"));
+        page.line(1, &[(YELLOW, &label), (PLAIN, &names.join(", "))]);
     }
     for note in &report.notes {
         page.line(1, &[(YELLOW, "note: "), (PLAIN, note)]);

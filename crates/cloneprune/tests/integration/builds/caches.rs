@@ -8,6 +8,9 @@ use super::recipes::recipes;
 use super::{assert_complete, assert_says, changes_in, printed, project, run, shell};
 use crate::support::{CLONEPRUNE, Run, Scratch};
 
+const TABLE: &str =
+    r#"{"brighten": {"x86_64": ["arch=x86-64-v3"], "aarch64": ["sve"]}, "gone": {}}"#;
+
 /// Since the last call.
 fn hits(dir: &Scratch) -> u32 {
     let counts = run(dir, "ccache --print-stats; ccache -z");
@@ -46,7 +49,7 @@ fn ccache_hits_and_the_report_stays_complete_wherever_ccache_stands() {
 }
 
 #[test]
-fn ccache_misses_once_the_options_file_or_cloneprune_has_changed() {
+fn ccache_misses_once_the_options_the_table_or_cloneprune_has_changed() {
     let dir = project();
     dir.command("cp").args([CLONEPRUNE, "."]).succeeds();
     let compile = || {
@@ -56,6 +59,11 @@ fn ccache_misses_once_the_options_file_or_cloneprune_has_changed() {
     assert_eq!([compile(), compile()], [0, 1]);
     dir.write("cloneprune.toml", "auto = true");
     assert_eq!([compile(), compile()], [0, 1]);
+    dir.write("cloneprune.toml", "auto = true\ntable = 'table.json'");
+    for table in ["{}", TABLE] {
+        dir.write("table.json", table);
+        assert_eq!([compile(), compile()], [0, 1]);
+    }
     run(&dir, "echo >> cloneprune");
     assert_eq!([compile(), compile()], [0, 1]);
 }
@@ -84,7 +92,7 @@ impl Worker {
         );
         let mut daemon = home
             .command("timeout")
-.words("200 distccd")
+            .words("200 distccd")
             .words("--daemon --no-detach --log-stderr --log-level info --jobs 2")
             .words(&format!(
                 "--listen 127.0.0.1 --allow 127.0.0.1 --port {port}"
@@ -179,6 +187,19 @@ fn distcc_workers_make_the_same_code_and_a_complete_report() {
         assert_eq!(served, jobs, "{script}\n{summary}");
         assert_eq!(code(), local, "{script}");
     }
+
+    // The worker cannot read the table, or the source that the report quotes.
+    dir.write("table.json", TABLE);
+    let script =
+        "cloneprune build --auto --table table.json --report r.html -- make -B CC='distcc gcc'";
+    let (summary, served) = worker.serve(&dir, script, 2);
+    assert_complete(&summary);
+    assert_says(&summary, &["1 clone,", "matched nothing: gone"]);
+    assert_eq!(served, 2);
+    assert_says(
+        &String::from_utf8_lossy(&dir.read("r.html")),
+        &["void brighten"],
+    );
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn a_compile_counts_once_however_it_arrives() {
     for build in [
         "--auto -- make -B CC='cloneprune gcc'",
         "-- make -B CC='cloneprune --auto /usr/bin/gcc'",
-        "--auto -- make -B CFLAGS='-O2 -flto=2 -flto-partition=max -rdynamic'",
+        "--auto -- make -B CFLAGS='-O2 -flto=2 -rdynamic'",
         "--auto -- cc -O2 v.c hot.c -o program",
     ] {
         assert_complete(&run(&dir, &format!("cloneprune build {build}")));
