@@ -131,14 +131,15 @@ impl Worker {
         let mut command = shell(dir, script);
         command
             .env("DISTCC_HOSTS", &self.address)
-            .env("DISTCC_DIR", dir.path("distcc"));
+            .env("DISTCC_DIR", dir.path(""));
         let text = printed(command.env("DISTCC_BACKOFF_PERIOD", "0"));
         // A last job marks the end, so that a missing one fails the test instead of hanging it.
         dir.write("last.c", "");
         let mut last = dir.command("distcc");
-        last.words("gcc -c last.c")
+        last.env("DISTCC_FALLBACK", "0")
+            .words("gcc -c last.c")
             .env("DISTCC_HOSTS", &self.address);
-        last.env("DISTCC_DIR", dir.path("distcc")).succeeds();
+        last.env("DISTCC_DIR", dir.path("")).succeeds();
         let summaries = std::iter::repeat_with(|| self.next_line_with(" client: "));
         let summaries: Vec<String> = summaries
             .take_while(|line| !line.contains("last.c"))
