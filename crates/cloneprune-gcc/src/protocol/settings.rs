@@ -61,6 +61,10 @@ impl Settings {
         pairs.extend(self.brief.then(|| ("brief", String::new())));
         pairs.extend(self.listings.then(|| ("listings", String::new())));
         pairs.extend(self.dump.then(|| ("dump", String::new())));
+        // GCC cuts a character off a value's end for each `=` in it.
+        for (_, value) in &mut pairs {
+            *value = value.replace('%', "%25").replace('=', "%3D");
+        }
         pairs
     }
 
@@ -69,7 +73,7 @@ impl Settings {
             pairs
                 .iter()
                 .filter(|pair| pair.0 == key)
-                .map(|pair| pair.1.clone())
+                .map(|pair| pair.1.replace("%3D", "=").replace("%25", "%"))
                 .collect()
         };
         let has = |key: &str| -> bool { !values(key).is_empty() };
