@@ -6,8 +6,8 @@
 __attribute__((noipa)) static void *caller(void) { return __builtin_return_address(0); }
 
 // Returns an address in the version that ran.
-__attribute__((noipa)) static void *smooth_row(unsigned char *restrict out,
-                                               const unsigned char *restrict in, size_t width) {
+__attribute__((noinline)) static void *smooth_row(unsigned char *restrict out,
+                                                  const unsigned char *restrict in, size_t width) {
   void *here = caller();
   for (size_t x = 0; x < width; x++)
     out[x] = (in[x] + 2 * in[x + 1] + in[x + 2]) / 4;
