@@ -117,3 +117,20 @@ fn callers_assume_nothing_about_a_cloned_functions_registers() {
         .succeeds();
     assert_eq!(ours, caller());
 }
+
+/// The baseline's shift takes its count in `%rcx`, which the clone leaves alone.
+#[test]
+fn callers_do_not_take_a_clones_registers_for_the_originals() {
+    let Some(project) = Project::x86_64() else {
+        return;
+    };
+    let source = "__attribute__((noinline)) long shift(long x, long n) { return x << n; }
+        __attribute__((noipa)) long keep(long a, long b, long c, long d) {
+          return shift(a, b) + d * c;
+        }
+        int main(void) { return keep(1, 2, 3, 5) != 19; }";
+    project.dir.write("a.c", source);
+    project.auto("-O2 a.c");
+    assert!(!project.clones("a.out", "shift").is_empty());
+    project.program("Nehalem").succeeds();
+}
