@@ -5,7 +5,7 @@ mod argument;
 mod probe;
 pub mod response_file;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 pub use analysis::Analysis;
@@ -59,9 +59,7 @@ impl CommandLine {
         let launchers = command
             .windows(2)
             .take_while(|pair| {
-                let name = Path::new(&pair[0]).file_name().unwrap_or_default();
-                LAUNCHERS.iter().any(|launcher| name == *launcher)
-                    && !pair[1].as_encoded_bytes().starts_with(b"-")
+                is_launcher(&pair[0]) && !pair[1].as_encoded_bytes().starts_with(b"-")
             })
             .count();
         let (compiler, words) = command[launchers..].split_first()?;
@@ -193,6 +191,11 @@ impl CommandLine {
             Argument::Option(_) => None,
         })
     }
+}
+
+pub fn is_launcher(program: &OsStr) -> bool {
+    let name = Path::new(program).file_name().unwrap_or_default();
+    LAUNCHERS.iter().any(|launcher| name == *launcher)
 }
 
 /// Whether the option is meant for cloneprune. If so, the setting that it stands for is added.

@@ -74,6 +74,7 @@ impl Keys {
                 .filter(|&byte| byte == b'\n')
                 .count();
             let line: &str = text.lines().nth(index).unwrap_or_default();
+            let line: String = line.replace(char::is_control, " ");
             let message = error.message().replace("unknown field", "unknown key");
             anyhow!(
                 "{}:{number}: {message}\n  {number} | {line}",

@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use cloneprune_core::auto::Level;
-use cloneprune_gcc::command_line::CommandLine;
+use cloneprune_gcc::command_line::{CommandLine, is_launcher};
 use cloneprune_gcc::protocol::Settings;
 use cloneprune_gcc::setup::Shims;
 
@@ -56,14 +56,13 @@ impl Options {
         of_build: Choices,
         mut words: Vec<OsString>,
     ) -> Result<(CommandLine, Settings)> {
-        // As in `cloneprune check $CC`, when CC is `cloneprune gcc`.
-        while words
-            .first()
-            .is_some_and(|word| Path::new(word).ends_with("cloneprune"))
+        // As in `cloneprune check $CC`, when CC is `cloneprune gcc` or `ccache cloneprune gcc`.
+        while let Some(start) = words.iter().position(|word| !is_launcher(word))
+            && Path::new(&words[start]).ends_with("cloneprune")
         {
-            let inner = wrap::Args::parse_from(words);
+            let inner = wrap::Args::parse_from(words.split_off(start));
             self.add(inner.options);
-            words = inner.command;
+            words.extend(inner.command);
         }
         // A tree that was configured under `cloneprune build` may name shims, after launchers too.
         for word in words.iter_mut().take(3) {

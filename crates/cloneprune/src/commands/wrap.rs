@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use cloneprune_gcc::command_line::{CommandLine, NothingToDo};
 use cloneprune_gcc::protocol::Settings;
-use cloneprune_gcc::setup::{DISABLE_VARIABLE, is_compiler_name};
+use cloneprune_gcc::setup::{DISABLE_VARIABLE, SetupError, is_compiler_name};
 
 use super::config::Choices;
 use super::launch;
@@ -87,7 +87,14 @@ fn wrap(args: Args, of_build: Choices, session: Option<&Session>) -> Result<Exit
         return leave_alone(&command, is_notable.then(|| why.to_string()));
     }
     let driver = launch::find_driver(&mut command)?;
-    let plugin = match driver.plugin()? {
+    let plugin = match driver.plugin() {
+        // The user did not pick this compiler out, and it may only be building the build's tools.
+        Err(SetupError::TooOld(version)) if session.is_some() => {
+            return leave_alone(&command, Some(format!("GCC {version} is too old")));
+        }
+        other => other?,
+    };
+    let plugin = match plugin {
         Ok(plugin) => plugin,
         Err(why) => {
             ensure!(

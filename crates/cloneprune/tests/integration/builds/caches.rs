@@ -25,6 +25,7 @@ fn ccache_hits_and_the_report_stays_complete_wherever_ccache_stands() {
     for (path, make) in [
         ("$PATH", "make -B CC='ccache gcc'"),
         ("$PATH", "make -B CC='/usr/bin/ccache /usr/bin/gcc'"),
+        ("$PATH", "make -B CC='ccache cloneprune gcc'"),
         ("/usr/lib/ccache:$PATH", "make -B"),
         ("$PATH", "sh -c 'PATH=/usr/lib/ccache:$PATH make -B'"),
     ] {
@@ -44,7 +45,8 @@ fn ccache_hits_and_the_report_stays_complete_wherever_ccache_stands() {
         build("--auto --skip brighten");
         assert_eq!(changes_in(&dir, "program"), (false, true), "{make}");
         run(&dir, &format!("PATH={path} {make}"));
-        assert_eq!(changes_in(&dir, "program"), (false, false), "{make}");
+        let is_named = make.contains("cloneprune");
+        assert_eq!(changes_in(&dir, "program"), (false, is_named), "{make}");
     }
 }
 

@@ -28,6 +28,10 @@ fn the_command_line_wins_over_the_nearest_file() {
         ("", "auto=x86-64-v3 inexact only=c skip=a skip=b"),
         ("--auto --exact --skip e", "auto=x86-64-v3 only=c skip=e"),
         ("--auto=sve", "auto=sve inexact only=c skip=a skip=b"),
+        (
+            "--only operator=",
+            "auto=x86-64-v3 inexact only=operator%3D skip=a skip=b",
+        ),
         ("--no-auto", ""),
         ("--config ../other.toml", ""),
         ("--config ../other.toml --auto", "auto skip=d"),
