@@ -1,8 +1,8 @@
 //! Unwind data (`.eh_frame`) and exception tables (LSDAs), in forms that do not depend on where code lies.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use gimli::{
     BaseAddresses, CallFrameInstruction, CieOrFde, DwEhPe, EhFrame, EhFrameOffset, EndianSlice,
@@ -20,11 +20,19 @@ pub(crate) struct Frame {
     /// The personality routine, and whether there is an exception table.
     pub personality: String,
     /// Each with the address from which it holds.
-    pub operations: Vec<(u64, String)>,
+    pub operations: Vec<(u64, Rule)>,
     /// Whether a frame is in place at its first instruction, as in a cold part and never at an entry.
     pub starts_framed: bool,
     /// By address. `None` without an exception table; with one, a throw from anywhere else ends the program.
     pub call_sites: Option<Vec<CallSite>>,
+}
+
+/// An operation of the unwinder's. Only the common ones have forms of their own.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum Rule {
+    FrameSize(u64),
+    Saved(gimli::Register, u64),
+    Other(String),
 }
 
 pub(crate) struct CallSite {
@@ -40,7 +48,7 @@ pub(crate) struct Unwinding<'a> {
     /// From a part's address to its entry's offset and its size. `None` if the section cannot be read.
     entries: Option<FxHashMap<u64, (usize, u64)>>,
     /// By section, for those that hold exception tables.
-    relocated: Vec<OnceCell<Option<Cow<'a, [u8]>>>>,
+    relocated: Vec<OnceLock<Option<Cow<'a, [u8]>>>>,
 }
 
 /// The data is malformed, or in a form that GCC does not write.
@@ -58,7 +66,7 @@ impl<'a> Unwinding<'a> {
             data: Cow::default(),
             bases: BaseAddresses::default(),
             entries: Some(FxHashMap::default()),
-            relocated: image.sections().map(|_| OnceCell::new()).collect(),
+            relocated: image.sections().map(|_| OnceLock::new()).collect(),
         };
         if let Some(section) = layout.section_named(".eh_frame") {
             unwinding.entries = unwinding.index(layout, section).ok();
@@ -119,7 +127,7 @@ impl<'a> Unwinding<'a> {
             entry.instructions(&section, &self.bases),
         ]) {
             while let Some(operation) = stream.next()? {
-                let text = match operation {
+                let rule = match operation {
                     CallFrameInstruction::Nop => continue,
                     CallFrameInstruction::AdvanceLoc { delta } => {
                         address = address.wrapping_add(
@@ -127,25 +135,32 @@ impl<'a> Unwinding<'a> {
                         );
                         continue;
                     }
+                    CallFrameInstruction::DefCfaOffset { offset } => Rule::FrameSize(offset),
+                    CallFrameInstruction::Offset {
+                        register,
+                        factored_offset,
+                    } => Rule::Saved(register, factored_offset),
                     CallFrameInstruction::DefCfaExpression { expression } => {
-                        format!("cfa {:?}", expression.get(&section)?.0.slice())
+                        Rule::Other(format!("cfa {:?}", expression.get(&section)?.0.slice()))
                     }
                     CallFrameInstruction::Expression {
                         register,
                         expression,
-                    } => {
-                        format!("{register:?} at {:?}", expression.get(&section)?.0.slice())
-                    }
+                    } => Rule::Other(format!(
+                        "{register:?} at {:?}",
+                        expression.get(&section)?.0.slice()
+                    )),
                     CallFrameInstruction::ValExpression {
                         register,
                         expression,
-                    } => {
-                        format!("{register:?} is {:?}", expression.get(&section)?.0.slice())
-                    }
-                    plain => format!("{plain:?}"),
+                    } => Rule::Other(format!(
+                        "{register:?} is {:?}",
+                        expression.get(&section)?.0.slice()
+                    )),
+                    plain => Rule::Other(format!("{plain:?}")),
                 };
                 starts_framed |= is_own && address == start;
-                operations.push((address, text));
+                operations.push((address, rule));
             }
         }
         let call_sites = match entry.lsda() {

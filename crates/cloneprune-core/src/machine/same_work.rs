@@ -77,11 +77,8 @@ impl<'a> Proof<'a> {
         let mut named = [false; Span::LOCATIONS];
         mark(&mut named, Span::WORLD);
         mark(&mut named, Span::FLOAT_CONTROL);
-        for step in works.iter().flat_map(|work| work.steps()) {
-            step.visit_spans(|span| mark(&mut named, span));
-        }
         let tracked: Vec<_> = (0..Span::LASTING)
-            .filter(|location| named[*location])
+            .filter(|&location| named[location] || works.iter().any(|work| work.named()[location]))
             .collect();
         let mut preserved = vec![false; Span::LOCATIONS];
         for span in &works[0].preserved {

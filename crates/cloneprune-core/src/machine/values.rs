@@ -1,8 +1,9 @@
 //! Symbolic values, numbered so that equal expressions get equal numbers.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use super::Operation;
 
@@ -62,11 +63,12 @@ struct Notes {
 
 const PACK: Operation = Operation::new("pack", 0);
 /// Enough for a proof that fails early, as most do.
-const FIRST_ROOM: usize = 800;
+const FIRST_ROOM: usize = 3000;
 const OFFSET: &str = "offset";
 
 pub(super) struct Values {
-    numbers: FxHashMap<Node, Value>,
+    /// Each node's first value, by the node's hash.
+    numbers: HashTable<Value>,
     nodes: Vec<(Node, Notes)>,
     /// The body and instruction that are being run.
     pub running: (usize, usize),
@@ -75,7 +77,7 @@ pub(super) struct Values {
 impl Values {
     pub fn new() -> Self {
         let mut values = Self {
-            numbers: FxHashMap::with_capacity_and_hasher(FIRST_ROOM, FxBuildHasher),
+            numbers: HashTable::with_capacity(FIRST_ROOM),
             nodes: Vec::with_capacity(FIRST_ROOM),
             running: (0, 0),
         };
@@ -94,10 +96,17 @@ impl Values {
             operation: Operation::new(name, detail),
             inputs: std::array::from_fn(|index| inputs.get(index).copied().unwrap_or_default()),
         };
-        *self.numbers.entry(node).or_insert_with(|| {
-            self.nodes.push((node, Notes::default()));
-            Value(((self.nodes.len() - 1) * ARITY) as u32)
-        })
+        let nodes = &mut self.nodes;
+        let entry = self.numbers.entry(
+            FxBuildHasher.hash_one(node),
+            |known| nodes[known.node()].0 == node,
+            |known| FxBuildHasher.hash_one(nodes[known.node()].0),
+        );
+        let add = || {
+            nodes.push((node, Notes::default()));
+            Value(((nodes.len() - 1) * ARITY) as u32)
+        };
+        *entry.or_insert_with(add).get()
     }
 
     /// The result of an operation of the running instruction.

@@ -5,6 +5,7 @@
 //! rule of its own. Flags are held as the conditions that they answer, so that `cmp a,b` leaves in "below"
 //! the very value that `cmp b,a` leaves in "above".
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 /// Consecutive locations, which hold the pieces of one value from the lowest up.
@@ -41,11 +42,13 @@ impl Span {
     }
 
     /// The fewest pieces that hold so many low bytes, or all.
+    #[inline]
     pub fn low(self, bytes: usize) -> Self {
         Self::new(self.first, pieces(bytes).min(self.count))
     }
 
     /// What `low` leaves.
+    #[inline]
     pub fn above(self, bytes: usize) -> Self {
         let low = self.low(bytes).count;
         Self::new(self.first + low, self.count - low)
@@ -65,6 +68,7 @@ impl Span {
     }
 }
 
+#[inline]
 fn pieces(bytes: usize) -> u16 {
     bytes.next_power_of_two().ilog2() as u16 + 1
 }
@@ -189,6 +193,7 @@ pub struct Work {
     /// For each instruction, one past its last step.
     ends: Vec<usize>,
     temporaries: u16,
+    named: OnceCell<Vec<bool>>,
     /// What every call leaves as it was.
     pub preserved: Vec<Span>,
     /// What the unwinder hands to a landing pad.
@@ -207,11 +212,13 @@ impl Work {
         }
     }
 
+    #[inline]
     pub fn push(&mut self, step: Step) {
         self.steps.push(step);
     }
 
     /// Room for a value until the end of the instruction.
+    #[inline]
     pub fn temporary(&mut self, bytes: usize) -> Span {
         let span = Span::new(
             Span::TARGET.first + Span::TARGET.count + self.temporaries,
@@ -329,6 +336,17 @@ impl Work {
             .checked_sub(1)
             .map_or(0, |before| self.ends[before]);
         &self.steps[start..self.ends[instruction]]
+    }
+
+    /// By location: whether a step names it. For work that is complete.
+    pub(super) fn named(&self) -> &[bool] {
+        self.named.get_or_init(|| {
+            let mut named = vec![false; Span::LOCATIONS];
+            for step in &self.steps {
+                step.visit_spans(|span| named[span.range()].fill(true));
+            }
+            named
+        })
     }
 
     pub(super) fn steps(&self) -> &[Step] {

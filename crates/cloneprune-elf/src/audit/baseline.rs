@@ -2,10 +2,10 @@
 
 use iced_x86::Mnemonic;
 
-use super::Dispatcher;
 use super::functions::Program;
+use super::{Dispatcher, names};
 use crate::decode::{self, Cursor, Kind, Native};
-use crate::image::Image;
+use crate::image::{Image, SymbolKind};
 use crate::judge::Part;
 
 /// By part: whether it can run without a resolver or guard having chosen a version that leads to it.
@@ -23,7 +23,7 @@ pub(super) fn exposed(image: &Image, program: &Program, dispatchers: &[Dispatche
         }
     }
     let mut edges: Vec<(usize, usize)> = (program.links())
-        .filter_map(|(from, link)| Some((from, parts.holding(link.to).filter(|to| *to != from)?)))
+        .filter_map(|(from, link)| Some((from, link.part().filter(|to| *to != from)?)))
         .collect();
     edges.sort_unstable();
     edges.dedup();
@@ -55,6 +55,12 @@ pub(super) fn exposed(image: &Image, program: &Program, dispatchers: &[Dispatche
         .filter(|part| !behind_a_choice[*part])
         .chain(entered.filter_map(|place| parts.starting_at(place)));
     spread(open.collect(), &|part| chosen[part])
+}
+
+/// Whether it is one of the variants of an `omp declare simd` function, which only callers with its extension call.
+pub(super) fn is_vector_variant(image: &Image, part: Part) -> bool {
+    names::symbols_at(image, part.start, SymbolKind::Function)
+        .any(|symbol| symbol.name.starts_with(b"_ZGV"))
 }
 
 /// The extensions without which a part would stop with SIGILL, sorted. Empty if it is not all instructions.

@@ -39,7 +39,7 @@ impl<'a> Program<'a> {
         // A jump into the middle of a part, by which a cold part goes back.
         let mut returns_to = vec![None; parts.all.len()];
         for (from, link) in program.links() {
-            let Some(to) = parts.holding(link.to).filter(|to| *to != from) else {
+            let Some(to) = link.part().filter(|to| *to != from) else {
                 continue;
             };
             let inside = link.to != parts.all[to].start;
@@ -108,15 +108,7 @@ impl<'a> Program<'a> {
             // A case that is never taken may have its label at the very end.
             let end = survey.parts.all[table.part].end();
             let targets = table.targets.iter().filter(move |to| **to != end);
-            targets.map(|&to| {
-                (
-                    table.part,
-                    Link {
-                        to,
-                        way: Way::Branch,
-                    },
-                )
-            })
+            targets.map(|&to| (table.part, Link::new(survey.parts, to, Way::Branch)))
         });
         by_code.chain(by_table)
     }
@@ -200,7 +192,15 @@ impl<'a> Program<'a> {
                 .extend(table.fields.iter().map(|field| (*field, table.bytes.start)));
         }
 
-        let by_code = self.links().map(move |(part, link)| Mention {
+        // The judge asks only who uses versions and their copies.
+        let is_judged: Vec<bool> = ids
+            .iter()
+            .map(|id| functions[*id].family.is_some())
+            .collect();
+        let links = self
+            .links()
+            .filter(move |(_, link)| link.part().is_some_and(|part| is_judged[part]));
+        let by_code = links.map(move |(part, link)| Mention {
             user: Some(FunctionId(ids[part] as u32)),
             place: link.to,
             direct: link.way != Way::Address,

@@ -32,6 +32,8 @@ pub struct Options<'a> {
     pub listings: bool,
     /// Mark the versions that this CPU runs.
     pub cpu: Option<&'a Cpu>,
+    /// How many threads may compare versions, beside the caller's.
+    pub spare_threads: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -168,7 +170,7 @@ pub fn audit<'data>(
         dispatchers.extend(guards::find(&image, survey, cpu));
         let program = Program::recover(file, survey, &dispatchers);
         exposed = baseline::exposed(&image, &program, &dispatchers);
-        audit.groups = judge(file, program, dispatchers, options.listings);
+        audit.groups = judge(file, program, dispatchers, options);
     }
     let exposed = parts
         .all
@@ -177,7 +179,7 @@ pub fn audit<'data>(
         .filter(|(_, exposed)| *exposed);
     for (part, _) in exposed {
         let extensions = baseline::extensions(&image, *part);
-        if !extensions.is_empty() {
+        if !extensions.is_empty() && !baseline::is_vector_variant(&image, *part) {
             let address = layout.address(part.start);
             audit.above_baseline.push(Unguarded {
                 identity: names::identify(&image, Entry::Here(part.start), None),
@@ -198,7 +200,7 @@ fn judge(
     file: File,
     program: Program,
     dispatchers: Vec<Dispatcher>,
-    listings: bool,
+    options: Options,
 ) -> Vec<AuditedGroup> {
     let identify =
         |member: &Member| names::identify(file.image, member.entry, member.target.as_ref());
@@ -217,7 +219,14 @@ fn judge(
     };
     let groups: Vec<Group> = dispatchers.iter().map(group).collect();
     let (functions, mentions) = program.for_judge(file.image, &dispatchers);
-    let verdicts = judge_recovered(file, functions, mentions, &groups, listings);
+    let verdicts = judge_recovered(
+        file,
+        functions,
+        mentions,
+        &groups,
+        options.listings,
+        1 + options.spare_threads,
+    );
 
     let audited = |(dispatcher, verdicts): (Dispatcher, Vec<Verdict>)| {
         let members = dispatcher.members.iter().zip(verdicts).enumerate();

@@ -54,6 +54,10 @@ impl Parts {
     }
 
     pub fn holding(&self, place: Place) -> Option<usize> {
+        // Most references are to data or the PLT.
+        if !(self.all.first()?.start..self.all.last()?.end()).contains(&place) {
+            return None;
+        }
         let index = self
             .all
             .partition_point(|part| part.start <= place)
@@ -100,6 +104,19 @@ pub(super) enum Way {
 pub(super) struct Link {
     pub to: Place,
     pub way: Way,
+    part: Option<u32>,
+}
+
+impl Link {
+    pub fn new(parts: &Parts, to: Place, way: Way) -> Self {
+        let part = parts.holding(to).map(|part| part as u32);
+        Self { to, way, part }
+    }
+
+    /// The part that it leads into.
+    pub fn part(&self) -> Option<usize> {
+        self.part.map(|part| part as usize)
+    }
 }
 
 pub(super) struct Survey<'p> {
@@ -171,7 +188,7 @@ impl<'p> Survey<'p> {
                             && way == Way::Address
                             && is_table_base(image, decoded) => {}
                     Some(to) if part.holds(to) && way != Way::Address => {}
-                    Some(to) => self.links.push(Link { to, way }),
+                    Some(to) => self.links.push(Link::new(self.parts, to, way)),
                     None if way == Way::Address => self
                         .imports
                         .extend(pointer.symbol.map(|symbol| (index, symbol))),
@@ -200,7 +217,7 @@ impl<'p> Survey<'p> {
         let mut next = 0;
         while let Some(&part) = reached.get(next) {
             let links = self.links(part).iter().filter(|link| follows(link.way));
-            for other in links.filter_map(|link| self.parts.holding(link.to)) {
+            for other in links.filter_map(Link::part) {
                 if reached.len() < MOST_PARTS && !reached.contains(&other) {
                     reached.push(other);
                 }

@@ -1,12 +1,13 @@
 //! Single instructions, with the fields that depend on addresses taken out and resolved.
 
 pub(crate) mod aarch64;
+mod cursor;
 pub(crate) mod x86;
 
-use cloneprune_core::arch::Arch;
 use object::elf::RelocationType;
 
 use crate::image::{Image, Place, Relocation, SymbolId};
+pub(crate) use cursor::{Buffer, Cursor, instructions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -119,93 +120,6 @@ impl Decoded {
             Native::Aarch64(word) => aarch64::text(*word, self.encoding as u32),
         }
     }
-}
-
-/// Reads the instructions in so many bytes, or in as many as the section has. Bytes that are none come out as
-/// invalid. It lends each instruction, since moving one costs more than decoding it.
-pub(crate) struct Cursor<'a> {
-    image: &'a Image<'a>,
-    /// To the end of the section.
-    rest: &'a [u8],
-    /// How many of those bytes are still to be read.
-    left: usize,
-    relocations: &'a [Relocation],
-    x86: Option<iced_x86::Decoder<'a>>,
-    current: Decoded,
-}
-
-impl<'a> Cursor<'a> {
-    pub fn new(image: &'a Image<'a>, start: Place, size: u64) -> Self {
-        let data = image.section(start.section).data;
-        let rest = data.get(start.offset as usize..).unwrap_or_default();
-        let left = rest.len().min(size as usize);
-        let decoder = || {
-            iced_x86::Decoder::with_ip(
-                64,
-                &rest[..left],
-                start.offset,
-                iced_x86::DecoderOptions::NONE,
-            )
-        };
-        Self {
-            image,
-            rest,
-            left,
-            relocations: image.relocations_in(start, size),
-            x86: (image.arch() == Arch::X86_64).then(decoder),
-            current: Decoded {
-                place: start,
-                length: 0,
-                kind: Kind::Invalid,
-                direct: false,
-                encoding: 0,
-                pointers: [None; 2],
-                native: match image.arch() {
-                    Arch::X86_64 => Native::X86(iced_x86::Instruction::default()),
-                    Arch::Aarch64 => Native::Aarch64(0),
-                },
-            },
-        }
-    }
-
-    pub fn advance(&mut self) -> Option<&Decoded> {
-        if self.left == 0 {
-            return None;
-        }
-        let current = &mut self.current;
-        current.place = current.end();
-        current.pointers[0] = None;
-        current.pointers[1] = None;
-        let relocations = &mut self.relocations;
-        let take_relocations = |end: Place| {
-            let count = relocations
-                .iter()
-                .take_while(|entry| entry.offset < end.offset)
-                .count();
-            relocations.split_off(..count).unwrap_or_default()
-        };
-        match &mut self.x86 {
-            Some(decoder) => x86::read(self.image, decoder, self.rest, take_relocations, current),
-            None => aarch64::read(
-                self.image,
-                &self.rest[..self.left.min(4)],
-                take_relocations,
-                current,
-            ),
-        }
-        self.rest = &self.rest[current.length.into()..];
-        self.left -= usize::from(current.length);
-        Some(current)
-    }
-}
-
-pub(crate) fn instructions<'a>(
-    image: &'a Image,
-    start: Place,
-    size: u64,
-) -> impl Iterator<Item = Decoded> + 'a {
-    let mut cursor = Cursor::new(image, start, size);
-    std::iter::from_fn(move || cursor.advance().copied())
 }
 
 /// The symbol that the PLT entry at a place jumps to.

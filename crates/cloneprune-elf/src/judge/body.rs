@@ -8,13 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Object;
 use super::functions::Function;
 use super::references::Thing;
-use crate::decode::{self, Cursor, Decoded, Kind, Native, Pointer};
+use crate::decode::{self, Decoded, Kind, Native, Pointer};
 use crate::image::{Image, Place};
-use crate::unwind::Frame;
+use crate::unwind::{Frame, Rule};
 
 const LARGEST_FUNCTION: u64 = 8 << 20;
-/// Few functions have shorter instructions on average.
-const USUAL_LENGTH: usize = 3;
 
 fn not_understood(detail: impl Into<String>) -> Refusal {
     Refusal {
@@ -45,19 +43,15 @@ pub(super) fn read(object: &Object, id: FunctionId) -> Result<Body, Refusal> {
             detail: format!("has more than {} MiB of code", LARGEST_FUNCTION >> 20),
         });
     }
-    let mut parts = Vec::new();
-    for part in &function.parts {
-        let mut decoded = Vec::with_capacity(part.size as usize / USUAL_LENGTH);
-        let mut cursor = Cursor::new(object.image, part.start, part.size);
-        while let Some(one) = cursor.advance() {
-            decoded.push(*one);
-        }
+    let mut buffer = object.buffer.borrow_mut();
+    let mut parts = buffer.read(object.image, function.runs());
+    for (part, decoded) in function.parts.iter().zip(&mut parts) {
         if let Some(recovered) = function
             .recovered
             .as_ref()
             .filter(|found| !found.table_fields.is_empty())
         {
-            for one in &mut decoded {
+            for one in decoded.iter_mut() {
                 if let Some(table) = recovered.table_fields.get(&one.place) {
                     decode::aarch64::point_at(one, *table);
                 }
@@ -70,7 +64,6 @@ pub(super) fn read(object: &Object, id: FunctionId) -> Result<Body, Refusal> {
                 "holds bytes that are not a known instruction",
             ));
         }
-        parts.push(decoded);
     }
 
     let count = parts.iter().map(|part| part.len() + 1).sum();
@@ -148,17 +141,17 @@ struct Reader<'o, 'a> {
 
 impl Reader<'_, '_> {
     /// Gives each part's instructions without the padding.
-    fn number<'d>(&mut self, parts: &'d [Vec<Decoded>]) -> Vec<Vec<&'d Decoded>> {
+    fn number<'d>(&mut self, parts: &'d [&mut [Decoded]]) -> Vec<Vec<&'d Decoded>> {
         // Only inline assembly and patch areas mean their NOPs, and the facts tell of both.
         let all_padding = self.function.facts.is_some_and(|facts| !facts.inline_asm);
         let mut targets = FxHashSet::default();
-        if !all_padding && parts.iter().flatten().any(|one| one.kind == Kind::Nop) {
-            targets.extend(
-                parts
-                    .iter()
-                    .flatten()
-                    .filter_map(|one| one.destination()?.place),
-            );
+        if !all_padding {
+            let jumps = parts
+                .iter()
+                .flat_map(|part| &**part)
+                .filter(|one| one.direct);
+            let destinations = jumps.filter_map(|one| one.pointers[0].as_ref()?.place);
+            targets.extend(destinations.filter(|place| place.offset % 8 == 0));
             targets.extend(self.tables.values().flatten());
         }
         let mut kept = Vec::new();
@@ -233,39 +226,38 @@ impl Reader<'_, '_> {
             .destination()
             .and_then(|pointer| self.inside(&pointer))
             .filter(|place| !is_recursion(place));
-        let mut instruction = Instruction {
-            encoding: decoded.encoding,
-            flow: match (decoded.kind, inside) {
-                (Kind::Jump, Some(_)) => Flow::Jump(self.index_at(inside)?),
-                (_, Some(_)) => Flow::Branch(self.index_at(inside)?),
-                (Kind::Call, None) => Flow::Call,
-                (Kind::Jump | Kind::Return, None) => Flow::Leave,
-                (Kind::IndirectJump, None) => Flow::Indirect,
-                (Kind::Plain | Kind::Nop | Kind::Branch | Kind::Invalid, None) => Flow::Next,
-            },
-            address: self.object.layout.address(decoded.place),
-            ..Instruction::default()
+        let flow = match (decoded.kind, inside) {
+            (Kind::Jump, Some(_)) => Flow::Jump(self.index_at(inside)?),
+            (_, Some(_)) => Flow::Branch(self.index_at(inside)?),
+            (Kind::Call, None) => Flow::Call,
+            (Kind::Jump | Kind::Return, None) => Flow::Leave,
+            (Kind::IndirectJump, None) => Flow::Indirect,
+            (Kind::Plain | Kind::Nop | Kind::Branch | Kind::Invalid, None) => Flow::Next,
         };
-        for (slot, pointer) in decoded
-            .pointers
-            .iter()
-            .enumerate()
-            .filter(|_| inside.is_none())
-        {
-            if let Some(pointer) = pointer {
-                instruction.references[slot] = Some(self.reference(decoded, pointer)?);
+        // It is filled in where it lies, which saves a copy.
+        let index = self.body.instructions.len();
+        self.body
+            .instructions
+            .resize_with(index + 1, Instruction::default);
+        for (slot, pointer) in decoded.pointers.iter().enumerate() {
+            if let (Some(pointer), None) = (pointer, inside) {
+                self.body.instructions[index].references[slot] =
+                    Some(self.reference(decoded, pointer)?);
             }
         }
+        let instruction = &mut self.body.instructions[index];
+        instruction.encoding = decoded.encoding;
+        instruction.flow = flow;
+        instruction.address = self.object.layout.address(decoded.place);
         instruction.vector_bits = decoded.needs(|extension| {
             *self.body.extensions.entry(extension).or_default() += 1;
             instruction.extension = Some(extension);
         });
-        self.body.instructions.push(instruction);
         Ok(())
     }
 
     fn reference(&mut self, decoded: &Decoded, pointer: &Pointer) -> Result<Reference, Refusal> {
-        let functions = &self.object.functions;
+        let functions = self.object.functions;
         let callee = decoded
             .destination()
             .and_then(|pointer| functions.certain_callee(&pointer));
@@ -325,7 +317,7 @@ impl Reader<'_, '_> {
                     self.function.variant_convention,
                 ));
             }
-            operations.extend(personality.map(|personality| (first, personality)));
+            operations.extend(personality.map(|personality| (first, Rule::Other(personality))));
             if let Some(frame) = frame {
                 self.add_handlers(&frame, first..last)?;
                 let instructions = &self.body.instructions[first..last];

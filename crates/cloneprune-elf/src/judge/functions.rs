@@ -49,6 +49,12 @@ pub(crate) struct Function<'a> {
     pub variant_convention: bool,
 }
 
+impl Function<'_> {
+    pub fn runs(&self) -> impl Iterator<Item = (Place, u64)> {
+        self.parts.iter().map(|part| (part.start, part.size))
+    }
+}
+
 pub(super) struct Functions<'a> {
     image: &'a Image<'a>,
     facts: &'a Facts,
@@ -178,6 +184,12 @@ impl<'a> Functions<'a> {
     }
 
     pub fn holding(&self, place: Place) -> Option<FunctionId> {
+        // Most references are to data or the PLT.
+        if !(self.parts.first()?.0.start.section..=self.parts.last()?.0.start.section)
+            .contains(&place.section)
+        {
+            return None;
+        }
         let after = self.parts.partition_point(|(part, _)| part.start <= place);
         self.parts[..after]
             .last()

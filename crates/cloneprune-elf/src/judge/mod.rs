@@ -2,10 +2,11 @@
 
 mod body;
 mod functions;
+mod recovered;
 mod references;
 mod uses;
 
-use std::sync::LazyLock;
+use std::cell::RefCell;
 
 use cloneprune_core::group::{Group, Verdict};
 use cloneprune_core::machine::{Body, Flow, FunctionId, Target, Work};
@@ -13,7 +14,7 @@ use cloneprune_core::source::SourceLine;
 use cloneprune_core::verdict::{self, Program, Promise, Refusal};
 use rustc_hash::FxHashMap;
 
-use crate::decode::{self, Decoded};
+use crate::decode::{self, Buffer, Decoded};
 use crate::layout::Layout;
 use crate::lift::{self, Site};
 use crate::lines::LazyLines;
@@ -22,6 +23,7 @@ use crate::{Facts, Image};
 pub(crate) use body::is_table_base;
 use functions::Functions;
 pub(crate) use functions::{Function, Part, Recovered, STO_AARCH64_VARIANT_PCS};
+pub(crate) use recovered::{File, judge_recovered};
 use references::Tokens;
 use uses::Uses;
 pub(crate) use uses::{Mention, describes_code};
@@ -51,62 +53,31 @@ pub fn judge(image: &Image, groups: &[Group], facts: &Facts, options: JudgeOptio
     let object = Object {
         image,
         facts,
-        uses: Uses::scan(image, &functions),
+        uses: &Uses::scan(image, &functions),
         unwinding: &Unwinding::new(image, &layout),
         tokens: Tokens::new(image, facts),
         lines: options.lines.then_some(&lines),
         layout: &layout,
-        functions,
+        functions: &functions,
+        buffer: RefCell::default(),
         compiled: true,
     };
     Judgement {
         verdicts: verdict::decide(&object, groups, options.listings),
-        users: object.uses.by_name(&object.functions),
+        users: object.uses.by_name(&functions),
     }
-}
-
-/// A file, and the readers of its tables.
-#[derive(Clone, Copy)]
-pub(crate) struct File<'a> {
-    pub image: &'a Image<'a>,
-    pub layout: &'a Layout<'a>,
-    pub unwinding: &'a Unwinding<'a>,
-    pub lines: &'a LazyLines<'a>,
-}
-
-/// The verdicts on a file of which no compiler has told anything. Groups name functions by their labels.
-pub(crate) fn judge_recovered<'a>(
-    file: File<'a>,
-    functions: Vec<Function<'a>>,
-    mentions: impl Iterator<Item = Mention>,
-    groups: &[Group],
-    listings: bool,
-) -> Vec<Vec<Verdict>> {
-    static NO_FACTS: LazyLock<Facts> = LazyLock::new(Facts::default);
-    let functions = Functions::recovered(file.image, functions, &NO_FACTS);
-    let object = Object {
-        image: file.image,
-        facts: &NO_FACTS,
-        uses: Uses::of_mentions(&functions, mentions),
-        unwinding: file.unwinding,
-        tokens: Tokens::new(file.image, &NO_FACTS),
-        lines: Some(file.lines),
-        layout: file.layout,
-        functions,
-        compiled: false,
-    };
-    verdict::decide(&object, groups, listings)
 }
 
 struct Object<'a> {
     image: &'a Image<'a>,
     facts: &'a Facts,
     layout: &'a Layout<'a>,
-    functions: Functions<'a>,
-    uses: Uses,
+    functions: &'a Functions<'a>,
+    uses: &'a Uses,
     unwinding: &'a Unwinding<'a>,
     tokens: Tokens<'a>,
     lines: Option<&'a LazyLines<'a>>,
+    buffer: RefCell<Buffer>,
     /// Whether the facts come from the compiler that made the file.
     compiled: bool,
 }
@@ -143,21 +114,24 @@ impl Program for Object<'_> {
         if self.facts.global_registers || (has_handlers && !only_calls_throw) {
             return None;
         }
-        let sites = body
-            .instructions
-            .iter()
-            .enumerate()
-            .map(|(index, instruction)| {
-                let decoded = self.decode(body, index)?;
-                let callee = decoded
-                    .destination()
-                    .map(|pointer| self.functions.names_at(&pointer));
-                Some(Site {
-                    instruction,
-                    decoded,
-                    callee,
-                })
-            });
+        let mut buffer = self.buffer.borrow_mut();
+        let parts = buffer.read(self.image, self.functions[function].runs());
+        let mut all = parts.iter().flat_map(|part| &**part);
+        let sites = body.instructions.iter().map(|instruction| {
+            if instruction.flow == Flow::End {
+                return None;
+            }
+            // The body is without the padding.
+            let decoded = all.find(|one| self.layout.address(one.place) == instruction.address)?;
+            let callee = decoded
+                .destination()
+                .map(|pointer| self.functions.names_at(&pointer));
+            Some(Site {
+                instruction,
+                decoded,
+                callee,
+            })
+        });
         lift::lift(self.image.arch(), facts, sites)
     }
 
@@ -170,7 +144,7 @@ impl Program for Object<'_> {
             .resolver
             .as_ref()
             .and_then(|resolver| self.functions.named(resolver));
-        stated.or_else(|| self.uses.escape(&self.functions, function, resolver))
+        stated.or_else(|| self.uses.escape(self.functions, function, resolver))
     }
 
     fn has_facts(&self) -> bool {

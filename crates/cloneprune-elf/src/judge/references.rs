@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::Facts;
 use crate::decode::Pointer;
 use crate::image::{Image, Place, Symbol, SymbolId, SymbolKind};
+use crate::unwind::Rule;
 
 #[derive(PartialEq, Eq, Hash)]
 pub(super) enum Thing<'a> {
@@ -20,7 +21,7 @@ pub(super) enum Thing<'a> {
     /// An exception that comes out here ends the program.
     Terminate,
     Personality(Option<String>, bool),
-    Frame(Vec<(usize, String)>),
+    Frame(Vec<(usize, Rule)>),
 }
 
 pub(super) struct Tokens<'a> {

@@ -14,7 +14,7 @@ use convention::Calls;
 /// An instruction of a body.
 pub(crate) struct Site<'a> {
     pub instruction: &'a Instruction,
-    pub decoded: Decoded,
+    pub decoded: &'a Decoded,
     /// For a call or jump by name, the names of what it reaches.
     pub callee: Option<Vec<&'a str>>,
 }

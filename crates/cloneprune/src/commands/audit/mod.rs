@@ -44,7 +44,7 @@ pub struct Args {
     /// Look for separate debug files here, as well as in /usr/lib/debug
     #[arg(long, value_name = "FOLDER")]
     debug_dir: Vec<PathBuf>,
-    /// How many files to read at a time [default: one for each processor, up to 8]
+    /// How many threads to use [default: one for each processor, up to 8]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
     /// ELF files, archives, and folders to search for them
@@ -65,13 +65,6 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let destination: Option<&Path> = args.report.as_deref();
     args.output.prepare(destination)?;
     args.debug_dir.push(SYSTEM_DEBUG_DIR.into());
-    let auditor = Auditor {
-        options: Options {
-            listings: args.output.needs_listings(destination),
-            cpu: args.cpu.as_ref(),
-        },
-        debug_dirs: &args.debug_dir,
-    };
     let processors = || thread::available_parallelism().map_or(1, NonZero::get);
     let jobs: usize = args
         .jobs
@@ -79,6 +72,14 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
 
     let mut report = Report::default();
     let found: Vec<Found> = walk::files(&args.paths, &mut report);
+    let auditor = Auditor {
+        options: Options {
+            listings: args.output.needs_listings(destination),
+            cpu: args.cpu.as_ref(),
+            spare_threads: (jobs / found.len().max(1)).saturating_sub(1),
+        },
+        debug_dirs: &args.debug_dir,
+    };
     for part in audit_all(&auditor, &found, jobs)? {
         report.append(part);
     }

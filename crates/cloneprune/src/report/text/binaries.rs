@@ -79,7 +79,13 @@ fn ranking(page: &mut Page, binaries: &[Binary]) {
         "file",
     ];
     let mut rows: Vec<[Cell; 6]> = vec![titles.map(|title| (DIM, title.to_owned()))];
-    rows.extend(binaries.iter().map(|binary| {
+    let saving: usize = binaries.partition_point(|binary| binary.redundant_bytes > 0);
+    let (listed, rest) = binaries.split_at(if binaries.len() > MOST_LISTED {
+        saving
+    } else {
+        binaries.len()
+    });
+    rows.extend(listed.iter().map(|binary| {
         [
             (
                 if binary.redundant_bytes > 0 {
@@ -97,4 +103,16 @@ fn ranking(page: &mut Page, binaries: &[Binary]) {
         ]
     }));
     page.table(1, [Right, Right, Right, Right, Right, Left], &rows);
+    if !rest.is_empty() {
+        page.line(
+            1,
+            &[(
+                DIM,
+                &format!(
+                    "and {} with nothing to save",
+                    count(rest.len() as u64, "file")
+                ),
+            )],
+        );
+    }
 }

@@ -40,6 +40,7 @@ fn run(bytes: &[u8]) -> Option<Audit> {
         Options {
             listings: true,
             cpu: Some(&cpu),
+            spare_threads: 0,
         },
     ))
 }

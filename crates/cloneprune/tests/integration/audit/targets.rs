@@ -65,6 +65,7 @@ fn a_stripped_file_gives_back_each_target() {
             "-s -fPIC -shared -o a",
         );
         let report = audit(&dir, "a");
+        assert_eq!(audit(&dir, "-j1 a"), audit(&dir, "-j3 a"));
         let mut wrong = Vec::new();
         for (number, target) in targets.iter().enumerate() {
             let group = list(&report["groups"])
