@@ -48,7 +48,7 @@ pub(crate) struct Unwinding<'a> {
     /// From a part's address to its entry's offset and its size. `None` if the section cannot be read.
     entries: Option<FxHashMap<u64, (usize, u64)>>,
     /// By section, for those that hold exception tables.
-    relocated: Vec<OnceLock<Option<Cow<'a, [u8]>>>>,
+    relocated: Vec<OnceLock<Option<Vec<u8>>>>,
 }
 
 /// The data is malformed, or in a form that GCC does not write.
@@ -197,7 +197,7 @@ impl<'a> Unwinding<'a> {
     ) -> Result<Vec<CallSite>, Unreadable> {
         let place = layout.place(table).ok_or(Unreadable)?;
         let data = self.relocated[place.section.0 as usize]
-            .get_or_init(|| layout.relocated(place.section));
+            .get_or_init(|| layout.relocated(place.section).map(Cow::into_owned));
         let data = data
             .as_deref()
             .and_then(|data| data.get(place.offset as usize..))

@@ -7,7 +7,7 @@ use super::names::{identify, symbols_at};
 use super::survey::{Survey, Way};
 use super::{Dispatcher, Entry, Member, baseline};
 use crate::image::{Image, Place, SymbolKind};
-use crate::resolver::{self, follow_resolver_at};
+use crate::resolver::{self, follow_choice_at};
 
 /// Versions are compared pair by pair.
 const MOST_VERSIONS: usize = 129;
@@ -25,9 +25,9 @@ pub(super) fn follow(
         members: Vec::new(),
         chosen: None,
     };
-    match follow_resolver_at(image, resolver) {
-        Ok(followed) => {
-            add_choices(image, &mut dispatcher, &followed.dispatch, cpu);
+    match follow_choice_at(image, resolver) {
+        Ok(dispatch) => {
+            add_choices(image, &mut dispatcher, &dispatch, cpu);
             // A version whose condition an earlier one's hides is never returned, but it takes room.
             for entry in mentioned(image, survey, resolver) {
                 let members = &mut dispatcher.members;

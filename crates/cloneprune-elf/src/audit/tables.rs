@@ -100,6 +100,9 @@ impl Reader<'_, '_> {
                 pages[to] = Some(decoded);
             } else if word(decoded) & 0xffc0_0000 == 0x9100_0000 {
                 addresses[to] = pages[from].map(|page| [page, decoded]);
+            } else if word(decoded) & 0x9f00_0000 == 0x1000_0000 {
+                // The tiny code model needs only an `adr`.
+                addresses[to] = Some([decoded; 2]);
             } else if let [load, base, _, jump, ..] = &code[index..]
                 && jump.kind == Kind::IndirectJump
                 && word(load) & 0x3fe0_0c00 == 0x3860_0800
@@ -120,11 +123,9 @@ impl Reader<'_, '_> {
     ) -> Option<Table> {
         let File { image, layout, .. } = self.file;
         let base = base.pointers[0]?.place?;
-        let start = image.settled(
-            page.pointers[0]?
-                .place?
-                .plus(bits(word(low), 10, 12).into()),
-        );
+        let is_pair = page.place != low.place;
+        let low_bits = if is_pair { bits(word(low), 10, 12) } else { 0 };
+        let start = image.settled(page.pointers[0]?.place?.plus(low_bits.into()));
         let form = Form {
             entry_bytes: 1 << (word(load) >> 30),
             base: layout.address(base),
@@ -139,7 +140,7 @@ impl Reader<'_, '_> {
             .map_or(0, |last| last + 1);
         table.targets.truncate(kept);
         table.targets.push(base);
-        if image.is_linked() {
+        if image.is_linked() && is_pair {
             table.fields = vec![page.place, low.place];
         }
         Some(table)

@@ -105,9 +105,10 @@ impl Execution<'_, '_> {
                 }
                 self.logic(right, false)?;
             }
-            _ if is(0x7f20_001f, 0x6b00_001f) => {
+            _ if is(0x7f20_0000, 0x6b00_0000) => {
                 let (left, right) = (self.source(5), self.shifted_source()?);
                 self.compare(left, right);
+                self.set_register(0, Value::Unknown);
             }
             _ if is(0x7fe0_0410, 0x7a40_0000) => self.compare_conditionally()?,
             _ if is(0x3fe0_0800, 0x1a80_0000) => self.select()?,

@@ -23,14 +23,21 @@ const MAX_DEPTH: usize = 300;
 const MAX_ARMS: usize = 128;
 const TOO_LARGE: &str = "loops, or has too many paths to follow";
 
-pub fn follow(image: &Image, entry: Place) -> Result<Resolver<Target>, NotUnderstood> {
+pub fn follow(
+    image: &Image,
+    entry: Place,
+    choice_only: bool,
+) -> Result<Resolver<Target>, NotUnderstood> {
     let stack_pointer = match image.arch() {
         Arch::X86_64 => x86_64::STACK_POINTER,
         Arch::Aarch64 => aarch64::STACK_POINTER,
     };
     let mut explorer = Explorer {
         image,
-        findings: Findings::default(),
+        findings: Findings {
+            choice_only,
+            ..Findings::default()
+        },
         seen: FxHashMap::default(),
         instructions: 0,
         forks: 0,

@@ -78,6 +78,8 @@ pub struct Findings {
     pub conventions: Conventions,
     /// Paths part only over the CPU data, which is read only after this.
     pub initialised: bool,
+    /// Set where only its choice matters, so that a stack protector and room for patches can be passed over.
+    pub choice_only: bool,
 }
 
 /// Runs one instruction, and notes what it reads and writes. An instruction asks all its questions
@@ -137,6 +139,7 @@ impl Machine<'_> {
                 target,
                 through_got: true,
             }),
+            Value::Address { target, .. } if self.is_stack_guard(target) => Ok(Self::canary()),
             Value::Stack(offset) => {
                 self.read |= 1 << FRAME;
                 let wanted = offset..offset.saturating_add(bytes as i64);
@@ -157,6 +160,18 @@ impl Machine<'_> {
             }
             _ => Err("reads memory other than libgcc's CPU data".into()),
         }
+    }
+
+    /// Any number will do, since it is only compared with a copy of itself.
+    pub fn canary() -> Value {
+        Bits::constant(0).into()
+    }
+
+    fn is_stack_guard(&self, target: Target) -> bool {
+        const GUARD: &str = "__stack_chk_guard";
+        self.findings.choice_only
+            && matches!(self.by_symbol(target, &[GUARD]), Target::Symbol(symbol, 0)
+                if self.image.symbol(symbol).name == GUARD.as_bytes())
     }
 
     /// A linked file may hold an address as a plain number.
@@ -258,7 +273,7 @@ impl Machine<'_> {
 
     /// Allows the assembler's padding, which never comes before the call. Room for patches does.
     pub fn pad(&self) -> Step<()> {
-        if self.findings.initialised {
+        if self.findings.initialised || self.findings.choice_only {
             Ok(())
         } else {
             Err("has room reserved for patching".into())

@@ -11,7 +11,7 @@ mod machine;
 mod value;
 mod x86_64;
 
-use cloneprune_core::dispatch::{Choice, Resolver};
+use cloneprune_core::dispatch::{Choice, Dispatch, Resolver};
 use cloneprune_core::group::Group;
 
 use crate::image::{Image, Place};
@@ -51,7 +51,15 @@ pub fn follow_resolver(image: &Image, group: &Group) -> Result<Resolver, NotUnde
 
 /// Follows the code at a place of an object to the addresses that it may return.
 pub fn follow_resolver_at(image: &Image, entry: Place) -> Result<Resolver<Target>, NotUnderstood> {
-    explore::follow(image, entry)
+    explore::follow(image, entry, false)
+}
+
+/// What a resolver chooses, for one that is not to be written again, and so may do a little more.
+pub(crate) fn follow_choice_at(
+    image: &Image,
+    entry: Place,
+) -> Result<Dispatch<Choice<Target>>, NotUnderstood> {
+    Ok(explore::follow(image, entry, true)?.dispatch)
 }
 
 fn version_at(image: &Image, group: &Group, target: Target) -> Result<usize, NotUnderstood> {

@@ -127,6 +127,12 @@ impl Execution<'_, '_> {
                 let bits = self.read(0)?.bits();
                 self.write(bits.inverted_if(true).into())?;
             }
+            Mnemonic::Sub if self.reads_canary() => {
+                let operands = Box::new((self.bits(0)?, self.bits(1)?));
+                self.write(Value::Unknown)?;
+                self.machine
+                    .set_flags(Flags::Difference { operands, width });
+            }
             Mnemonic::Add | Mnemonic::Sub => {
                 let amount = self.constant(1)? as i64;
                 let sign = if mnemonic == Mnemonic::Add { 1 } else { -1 };
@@ -163,6 +169,16 @@ impl Execution<'_, '_> {
             _ => return Err(self.stranger().into()),
         }
         Ok(())
+    }
+
+    fn reads_canary(&self) -> bool {
+        const CANARY_OFFSET: u64 = 40;
+        let instruction = &self.instruction;
+        self.machine.findings.choice_only
+            && instruction.segment_prefix() == Register::FS
+            && (instruction.memory_base(), instruction.memory_index())
+                == (Register::None, Register::None)
+            && instruction.memory_displacement64() == CANARY_OFFSET
     }
 
     fn stranger(&self) -> String {
@@ -256,6 +272,7 @@ impl Execution<'_, '_> {
                     start => value.bits().field(start, start + width).into(),
                 })
             }
+            OpKind::Memory if self.reads_canary() => Ok(Machine::canary()),
             OpKind::Memory => {
                 let address = self.address()?;
                 self.machine.load(&address, width / 8)

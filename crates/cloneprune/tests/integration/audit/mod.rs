@@ -64,7 +64,7 @@ fn every_kind_of_link_gives_the_same_verdicts() {
         let protection = if toolchain.arch == "x86_64" {
             "-s -fcf-protection -fno-plt"
         } else {
-            "-s -mbranch-protection=pac-ret+b-key+bti"
+            "-s -mbranch-protection=pac-ret+b-key+bti -mcmodel=tiny"
         };
         for words in [
             "-c",
@@ -72,6 +72,7 @@ fn every_kind_of_link_gives_the_same_verdicts() {
             "-s -fpie -pie",
             "-s -fno-pie -no-pie",
             "-s -fPIC -shared",
+            "-s -fstack-protector-all -fpatchable-function-entry=2",
             protection,
         ] {
             build(toolchain, &dir, SAMPLE, &format!("{words} -o a"));
