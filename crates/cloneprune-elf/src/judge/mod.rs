@@ -161,7 +161,10 @@ impl Program for Object<'_> {
         place.is_some_and(|place| {
             let is_named = self.image.symbol_covering(place).is_some();
             let is_function = self.functions.entered_at(place).is_some();
-            self.image.is_read_only_data(place) || (is_function && !is_named)
+            let is_literal = self.image.section(place.section).executable
+                && !self.image.is_plt(place.section)
+                && self.functions.holding(place).is_none();
+            self.image.is_read_only_data(place) || is_literal || (is_function && !is_named)
         })
     }
 

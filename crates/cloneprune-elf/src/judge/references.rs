@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use cloneprune_core::arch::Arch;
 use cloneprune_core::machine::{Target, Token};
 use rustc_hash::FxHashMap;
 
@@ -52,7 +53,7 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn target(&self, pointer: &Pointer) -> Target {
-        if let Some(contents) = self.contents(pointer) {
+        if let Some(contents) = self.contents(pointer).or_else(|| self.literal(pointer)) {
             return Target::Constant(self.of(contents));
         }
         let fixed = |id: &SymbolId| {
@@ -129,6 +130,39 @@ impl<'a> Tokens<'a> {
             self.image.bytes(start, size).filter(|_| plain)?,
             alignment,
             offset,
+        ))
+    }
+
+    /// An entry of the pool that AArch64's tiny and large code models put behind each function. It is only ever
+    /// loaded whole, and reaches to the next label.
+    fn literal(&self, pointer: &Pointer) -> Option<Thing<'a>> {
+        let image = self.image;
+        let start = pointer
+            .place
+            .filter(|place| image.section(place.section).executable)?;
+        let is_entry = image.arch() == Arch::Aarch64
+            && !pointer.through_slot
+            && pointer
+                .symbol
+                .is_none_or(|symbol| image.symbol(symbol).local)
+            && image.symbol_covering(start).is_none()
+            && image
+                .symbols_at(start)
+                .any(|symbol| image.symbol(symbol).name.starts_with(b".LC"));
+        if !is_entry {
+            return None;
+        }
+        let next = image.symbols_from(start).find(|(place, _)| *place != start);
+        let end = next.map_or(
+            image.section(start.section).data.len() as u64,
+            |(place, _)| place.offset,
+        );
+        let size = end.checked_sub(start.offset).filter(|size| *size > 0)?;
+        let plain = image.relocations_in(start, size).is_empty();
+        Some(Thing::Contents(
+            image.bytes(start, size).filter(|_| plain)?,
+            0,
+            0,
         ))
     }
 

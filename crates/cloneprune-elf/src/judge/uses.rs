@@ -7,7 +7,7 @@ use cloneprune_core::machine::FunctionId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::functions::Functions;
-use crate::decode::{Cursor, Kind};
+use crate::decode::{self, Cursor, Decoded, Kind};
 use crate::image::{Image, Place, Section};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,6 +46,19 @@ pub(crate) fn describes_code(section: &Section) -> bool {
     PREFIXES
         .iter()
         .any(|prefix| section.name.starts_with(prefix.as_bytes()))
+}
+
+/// Whether the bytes between two functions are NOPs and a jump over them, as the assembler writes for a wide alignment.
+fn is_long_padding(image: &Image, start: Place, size: u64) -> bool {
+    let end = start.plus(size as i64);
+    let skips = |one: &Decoded| {
+        let to_end = one
+            .destination()
+            .is_some_and(|to| to.symbol.is_none() && to.place == Some(end));
+        one.kind == Kind::Jump && to_end && one.end() != end
+    };
+    let is_nop = |one: &Decoded| one.kind == Kind::Nop && one.pointers[0].is_none();
+    decode::instructions(image, start, size).all(|one| is_nop(&one) || skips(&one))
 }
 
 impl Uses {
@@ -140,6 +153,9 @@ impl Uses {
         let has_tables = user
             .and_then(|user| functions[user].facts)
             .is_some_and(|facts| !facts.jump_tables.is_empty());
+        if user.is_none() && is_long_padding(image, start, size) {
+            return;
+        }
         let mut cursor = Cursor::new(image, start, size);
         while let Some(decoded) = cursor.advance() {
             if decoded.kind == Kind::Invalid {

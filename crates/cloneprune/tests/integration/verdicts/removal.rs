@@ -3,7 +3,7 @@
 use cloneprune_core::arch::IsaBits;
 use cloneprune_core::reason::Reason::{Identical, NotRemovable, OtherWork, SameWork, TooLarge};
 
-use super::{Unit, X86};
+use super::{AARCH64, Unit, X86};
 
 const PLAIN: &str = "addsd %xmm1,%xmm0; ret";
 const VEX: &str = "vaddsd %xmm1,%xmm0,%xmm0; ret";
@@ -184,4 +184,35 @@ fn a_proof_without_end_is_given_up() {
     };
     unit.group(&["1: inc %eax; jmp 1b", "1: inc %ecx; jmp 1b"]);
     assert_eq!(unit.reasons(), [TooLarge]);
+}
+
+#[test]
+fn the_jump_over_wide_padding_is_no_use_of_the_next_function() {
+    let Some(mut unit) = Unit::new(X86) else {
+        return;
+    };
+    unit.group(&["ret", "ret"]);
+    unit.text = unit.text.replace(".p2align 4", ".p2align 8");
+    assert_eq!(unit.reasons(), [Identical]);
+}
+
+#[test]
+fn literal_pools_match_by_their_contents() {
+    let Some(mut unit) = Unit::new(AARCH64) else {
+        return;
+    };
+    for (number, constants) in [["1", "1"], ["1", "1<<60"], ["one", "other"]]
+        .into_iter()
+        .enumerate()
+    {
+        unit.group(&["ldr d0, .LC~; ret"; 2]);
+        for (version, constant) in constants.into_iter().enumerate() {
+            let name = format!("f{number}_{version}");
+            let end = format!(".size {name}, .-{name}\n");
+            unit.text = unit
+                .text
+                .replace(&end, &format!("{end}.LC{name}: .xword {constant}\n"));
+        }
+    }
+    assert_eq!(unit.reasons(), [Identical, OtherWork, OtherWork]);
 }
