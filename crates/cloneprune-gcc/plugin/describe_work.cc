@@ -86,13 +86,17 @@ std::vector<tree> describe_operation(Json &out, gimple *statement) {
   } else if (is_gimple_assign(statement)) {
     tree source = gimple_assign_rhs1(statement);
     out.string("assign").key("op").string(get_tree_code_name(gimple_assign_rhs_code(statement)));
-    if (TREE_CODE(source) == CONSTRUCTOR)
-      for (unsigned i = 0; i < CONSTRUCTOR_NELTS(source); i++)
+    ssa_op_iter uses;
+    tree address;
+    if (gimple_assign_load_p(statement))
+      FOR_EACH_SSA_TREE_OPERAND(address, statement, uses, SSA_OP_USE)
+    inputs.push_back(address);
+    else if (TREE_CODE(source) == CONSTRUCTOR) for (unsigned i = 0; i < CONSTRUCTOR_NELTS(source);
+                                                    i++)
         inputs.push_back(CONSTRUCTOR_ELT(source, i)->value);
     else if (handled_component_p(source) || COMPARISON_CLASS_P(source))
-      inputs.push_back(TREE_OPERAND(source, 0));
-    else
-      inputs.push_back(source);
+        inputs.push_back(TREE_OPERAND(source, 0));
+    else inputs.push_back(source);
     for (unsigned i = 2; i < gimple_num_ops(statement); i++)
       inputs.push_back(gimple_op(statement, i));
   } else {
@@ -123,6 +127,14 @@ void describe_statement(Json &out, gimple *statement) {
     out.key("loads").boolean(true);
   if (gimple_store_p(statement))
     out.key("stores").boolean(true);
+  tree accessed = gimple_assign_load_p(statement) ? gimple_assign_rhs1(statement) : result;
+  tree base = accessed ? get_base_address(accessed) : NULL_TREE;
+  if (base && VAR_P(base) && auto_var_p(base))
+    out.key("local")
+        .open_array()
+        .number(DECL_UID(base))
+        .number(int_size_in_bytes(TREE_TYPE(base)))
+        .close_array();
   if (gimple_has_volatile_ops(statement))
     out.key("volatile").boolean(true);
   out.key("place").number(LOCATION_LOCUS(gimple_location(statement))).close_object();
@@ -140,6 +152,7 @@ double runs_per_call(profile_count count, function *fn) {
 void describe_block(Json &out, basic_block block, function *fn) {
   out.open_object().key("runs").number(runs_per_call(block->count, fn));
   out.key("in_loop").number(block->loop_father ? block->loop_father->num : 0);
+  out.key("heads_loop").boolean(block->loop_father && block->loop_father->header == block);
   unsigned exits = 0;
   for (edge outgoing : block->succs)
     exits += block->loop_father && !flow_bb_inside_loop_p(block->loop_father, outgoing->dest);
@@ -165,8 +178,8 @@ void describe_loop(Json &out, loop_p loop, function *fn) {
   out.open_object().key("parent").number(loop_outer(loop)->num).key("entries").number(entries);
   out.key("runs").number(runs_per_call(loop->header->count, fn));
   HOST_WIDE_INT repeats = get_likely_max_loop_iterations_int(loop);
-  if (repeats >= 0)
-    out.key("most_repeats").number(repeats);
+  if (repeats >= 0 || loop->any_upper_bound)
+    out.key("most_repeats").number(repeats >= 0 ? repeats : HOST_WIDE_INT_MAX);
   out.close_object();
 }
 

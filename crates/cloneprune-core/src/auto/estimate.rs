@@ -1,200 +1,293 @@
-//! Estimates the time and size of a body at a level.
+//! Estimates what a clone gains over the version below it.
 //!
-//! Two optimised bodies of one function are hard to compare directly: unrolling, peeling and
-//! threading shift the compiler's block counts about, in loops that the level does nothing for. So each
-//! body is compared with itself. Its *advantage* is the time that its steps would take one lane at a
-//! time with baseline instructions, less the time that they do take. Code that gains nothing has no
-//! advantage in either body, and the time saved by a clone is the difference between the two advantages.
+//! The time of each optimised body is added up for each loop of the source, so that a loop which gains
+//! is not drowned by a deeper one which merely came out a little differently. A pass through a loop
+//! takes as long as its instructions do, or as the chain that it must wait for from the pass before.
 
-use super::Level;
-use super::work::{Input, Op, Step, Work};
+use rustc_hash::FxHashMap;
 
-/// The elements that a loop is taken to handle when nothing bounds it.
-const ASSUMED_ELEMENTS: f64 = 64.0;
+use super::frequency::{block_weights, loop_lanes};
 
-/// Scalable vectors are taken to be 256 bits wide, twice the least.
-const SCALABLE_FACTOR: f64 = 2.0;
+use super::work::{Block, Input, Loop, Op, Step, ValueId, Work};
+use super::{Level, cost, promise};
 
-/// A loop that adds floats in order waits for each sum, however fast the rest is.
-const ORDERED_SUM_SHARE: f64 = 0.2;
-
-const BYTES_PER_STEP: f64 = 4.5;
+const BYTES_PER_INSTRUCTION: f64 = 4.5;
 const BYTES_PER_FUNCTION: f64 = 32.0;
 
-/// Times are in simple instructions for one call.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Estimate {
-    pub time: f64,
-    pub advantage: f64,
-    /// The part of the advantage that lies in open-ended loops, which wider vectors would increase.
-    pub streaming_advantage: f64,
+/// A compare and a jump.
+const GUARD_TIME: f64 = 2.0;
+const GUARD_BYTES: f64 = 13.0;
+
+/// How often a vector loop's scalar companions run, against what the compiler guesses.
+const FALLBACK_SHARE: f64 = 0.2;
+
+const FEWEST_STREAMING_REPEATS: u64 = 7;
+
+/// Smaller changes in a loop's time come from how the compiler happened to lay it out.
+const NOISE: f64 = 0.12;
+
+/// The power of a loop's time by which it counts.
+const DAMPING: f64 = 0.22;
+
+/// Splitting or jamming a loop looks like a loss here, as its copies are each taken to run in full.
+const LOSS_WEIGHT: f64 = 0.5;
+
+/// The share of its time that a loop which might be vectorised keeps, on average over tries that fail.
+const HOPED_TIME: f64 = 0.85;
+
+/// Loops with more variables than this are taken to have no chain that matters.
+const MOST_CHAINS: usize = 32;
+
+/// The loop of the source that each of its operators stands in.
+pub struct SourceLoops {
+    by_place: FxHashMap<u64, usize>,
+    count: usize,
+}
+
+impl SourceLoops {
+    pub fn of(source: &Work) -> Self {
+        let places = source
+            .blocks
+            .iter()
+            .flat_map(|block| block.steps.iter().map(|step| (step.place, block.in_loop)));
+        Self {
+            by_place: places.filter(|(place, _)| *place != 0).collect(),
+            count: source.loops.len().max(1),
+        }
+    }
+}
+
+/// What a body spends on one loop of the source in one call.
+#[derive(Clone, Copy, Default)]
+struct Spent {
+    /// In open-ended vector loops.
+    streaming: f64,
+    other: f64,
+}
+
+impl Spent {
+    /// Beside a vector loop, the rest is its remainder and its fallback for overlapping arrays.
+    fn total(self) -> f64 {
+        self.streaming
+            + self.other
+                * if self.streaming > 0.0 {
+                    FALLBACK_SHARE
+                } else {
+                    1.0
+                }
+    }
+}
+
+fn spending(work: &Work, level: Option<Level>, source: &SourceLoops) -> Vec<Spent> {
+    let lanes: Vec<f64> = loop_lanes(work);
+    let stalls = cost::Stalls::of(work);
+    let time_of = |step: &Step| cost::time(step, level) + stalls.time(step);
+    let mut by_loop: Vec<Vec<(&Block, f64)>> = vec![Vec::new(); work.loops.len().max(1)];
+    for (block, weight) in work.blocks.iter().zip(block_weights(work)) {
+        by_loop[block.in_loop].push((block, weight));
+    }
+    let mut spent: Vec<Spent> = vec![Spent::default(); source.count];
+    for (number, blocks) in by_loop.iter().enumerate() {
+        let steps = || {
+            blocks.iter().flat_map(|(block, weight)| {
+                block
+                    .steps
+                    .iter()
+                    .map(move |step| (step, weight * time_of(step)))
+            })
+        };
+        let busy: f64 = steps().map(|(_, time)| time).sum();
+        let total: f64 = busy.max(chain_time(blocks));
+        let is_open_ended = |nest: &Loop| {
+            nest.most_repeats
+                .is_none_or(|repeats| repeats >= FEWEST_STREAMING_REPEATS)
+        };
+        let streams: bool = work.loop_at(number).is_some_and(is_open_ended)
+            && lanes[number] > 1.0
+            && total < 2.0 * busy;
+
+        // What has no place in the source, such as counting, is shared out like the rest.
+        let placed =
+            || steps().filter_map(|(step, time)| Some((*source.by_place.get(&step.place)?, time)));
+        let known: f64 = placed().map(|(_, time)| time).sum();
+        if known == 0.0 {
+            spent[0].other += total;
+            continue;
+        }
+        for (source_loop, time) in placed() {
+            let Spent { streaming, other } = &mut spent[source_loop];
+            *if streams && source_loop != 0 {
+                streaming
+            } else {
+                other
+            } += total * time / known;
+        }
+    }
+    spent
+}
+
+/// The time that a loop with these blocks spends on its longest chain from one pass to the next.
+fn chain_time(blocks: &[(&Block, f64)]) -> f64 {
+    let Some(at) = blocks.iter().position(|(block, _)| block.heads_loop) else {
+        return 0.0;
+    };
+    let (header, passes) = blocks[at];
+    let (variables, first_steps) = header
+        .steps
+        .split_at(header.steps.partition_point(|step| step.op == Op::Join));
+    let usual = blocks[at + 1..]
+        .iter()
+        .chain(&blocks[..at])
+        .filter(|(_, weight)| *weight >= passes / 4.0);
+    let steps: Vec<&Step> = first_steps
+        .iter()
+        .chain(usual.flat_map(|(block, _)| &block.steps))
+        .collect();
+    let cycles = |variable: &Step| {
+        let mut ready: FxHashMap<ValueId, f64> = variable
+            .result
+            .into_iter()
+            .map(|value| (value, 0.0))
+            .collect();
+        let waits = |step: &Step, ready: &FxHashMap<ValueId, f64>| {
+            let inputs = step.inputs.iter().filter_map(|input| {
+                if let Input::Value(value) = input {
+                    ready.get(value)
+                } else {
+                    None
+                }
+            });
+            inputs.copied().reduce(f64::max)
+        };
+        // A branch that only chooses a value becomes a conditional move, which waits for the condition.
+        let mut condition: Option<f64> = None;
+        for step in &steps {
+            let mut wait: Option<f64> = waits(step, &ready);
+            match step.op {
+                Op::Branch => condition = wait.map(|wait| wait + 2.0),
+                Op::Join => wait = wait.into_iter().chain(condition).reduce(f64::max),
+                Op::Load | Op::Store | Op::Call(_) => condition = None,
+                _ => {}
+            }
+            if let (Some(result), Some(wait)) = (step.result, wait) {
+                ready.insert(result, wait + cost::latency(step));
+            }
+        }
+        waits(variable, &ready).unwrap_or(0.0)
+    };
+    passes
+        * cost::INSTRUCTIONS_PER_CYCLE
+        * variables
+            .iter()
+            .take(MOST_CHAINS)
+            .map(cycles)
+            .fold(0.0, f64::max)
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Gain {
+    pub speedup: f64,
+    /// The time saved, with each loop's share damped as `worth` says.
+    pub worth: f64,
+    /// What vectors of twice the width might add to that.
+    pub worth_of_widening: f64,
     pub bytes: f64,
 }
 
-/// What a loop's own blocks hold.
-#[derive(Clone, Copy, Default)]
-struct LoopBody {
-    lanes: f64,
-    sums_in_order: bool,
-}
-
-pub fn estimate(work: &Work, level: Option<Level>) -> Estimate {
-    let bodies: Vec<LoopBody> = loop_bodies(work);
-    let weights: Vec<f64> = block_weights(work, &bodies);
-    let mut total = Estimate {
-        bytes: BYTES_PER_FUNCTION,
-        ..Estimate::default()
+pub fn gain(
+    below: &Work,
+    below_level: Option<Level>,
+    clone: &Work,
+    level: Level,
+    source: &SourceLoops,
+) -> Gain {
+    let totals = |spent: &[Spent]| {
+        spent
+            .iter()
+            .copied()
+            .map(Spent::total)
+            .collect::<Vec<f64>>()
     };
-    for (block, weight) in work.blocks.iter().zip(weights) {
-        let time: f64 = block.steps.iter().map(|step| time_of(step, level)).sum();
-        let scalar_time: f64 = block.steps.iter().map(scalar_time_of).sum();
-        let body: LoopBody = bodies.get(block.in_loop).copied().unwrap_or_default();
-        let share: f64 = if body.sums_in_order {
-            ORDERED_SUM_SHARE
-        } else {
-            1.0
-        };
-        let advantage: f64 = weight * share * (scalar_time - time);
-        total.time += weight * time;
-        total.advantage += advantage;
-        let is_open_ended: bool = (work.loop_at(block.in_loop))
-            .is_some_and(|around| around.most_repeats.is_none_or(|repeats| repeats >= 8));
-        if is_open_ended && body.lanes > 1.0 && !body.sums_in_order {
-            total.streaming_advantage += advantage;
+    let before: Vec<f64> = totals(&spending(below, below_level, source));
+    let with_new_instructions: Vec<f64> = totals(&spending(below, Some(level), source));
+    let spent: Vec<Spent> = spending(clone, Some(level), source);
+    let mut after: Vec<f64> = totals(&spent);
+    for (time, same_code) in after.iter_mut().zip(with_new_instructions) {
+        if (*time - same_code).abs() < NOISE * same_code {
+            *time = same_code;
         }
-        total.bytes += BYTES_PER_STEP * block.steps.iter().map(instructions_in).sum::<f64>();
     }
-    total
+    after[0] += GUARD_TIME;
+    Gain {
+        speedup: before.iter().sum::<f64>() / after.iter().sum::<f64>(),
+        worth: before
+            .iter()
+            .zip(&after)
+            .map(|(before, after)| worth(*before, *after))
+            .sum(),
+        worth_of_widening: spent
+            .iter()
+            .map(|spent| worth(spent.total(), spent.total() - spent.streaming / 3.0))
+            .sum(),
+        bytes: bytes(clone),
+    }
 }
 
-/// How often each block runs in one call, if no loop were vectorised.
-pub fn scalar_block_weights(work: &Work) -> Vec<f64> {
-    block_weights(work, &vec![LoopBody::default(); work.loops.len()])
-}
-
-/// The time that a level's scalar instructions save on a step.
-pub fn scalar_gain(step: &Step, from: Option<Level>, to: Level) -> f64 {
-    lane_time(step, from) - lane_time(step, Some(to))
-}
-
-fn loop_bodies(work: &Work) -> Vec<LoopBody> {
-    let mut bodies: Vec<LoopBody> = vec![LoopBody::default(); work.loops.len()];
-    for block in work
+/// What a first clone can be expected to be worth for each of its bytes, judged by the optimised original.
+pub fn best_hope(
+    baseline: &Work,
+    own_level: Option<Level>,
+    level: Level,
+    source: &SourceLoops,
+) -> f64 {
+    let hopeful: Vec<bool> = promise::hopeful_loops(baseline);
+    let mut may_gain: Vec<bool> = vec![false; source.count];
+    for block in baseline
         .blocks
         .iter()
-        .filter(|block| work.loop_at(block.in_loop).is_some())
+        .filter(|block| hopeful[block.in_loop])
     {
-        let body: &mut LoopBody = &mut bodies[block.in_loop];
-        let float_extracts: usize = block
+        for number in block
             .steps
             .iter()
-            .filter(|step| step.op == Op::Extract && step.shape.is_float)
-            .count();
-        let scalar_sums: usize = block
-            .steps
-            .iter()
-            .filter(|step| step.op == Op::Add && step.shape.is_float && !step.is_vector())
-            .count();
-        body.sums_in_order |= float_extracts.min(scalar_sums) >= 2
-            || block.steps.iter().any(|step| step.op == Op::OrderedSum);
-        for step in block
-            .steps
-            .iter()
-            .filter(|step| matches!(step.op, Op::Load | Op::Store | Op::Gather | Op::Join))
+            .filter_map(|step| source.by_place.get(&step.place))
         {
-            body.lanes = body.lanes.max(lanes_of(step));
+            may_gain[*number] |= *number != 0 || block.in_loop == 0;
         }
     }
-    bodies
+    let before = spending(baseline, own_level, source)
+        .into_iter()
+        .map(Spent::total);
+    let same_code = spending(baseline, Some(level), source)
+        .into_iter()
+        .map(Spent::total);
+    let best = same_code.zip(may_gain).map(
+        |(time, may_gain)| {
+            if may_gain { time * HOPED_TIME } else { time }
+        },
+    );
+    before
+        .zip(best)
+        .map(|(before, after)| worth(before, after))
+        .sum::<f64>()
+        / bytes(baseline)
 }
 
-/// The compiler's counts are trusted within one pass through a loop, but not for the number of passes.
-fn block_weights(work: &Work, bodies: &[LoopBody]) -> Vec<f64> {
-    let share_of_pass = |runs: f64, around: usize| {
-        let passes: f64 = work.loop_at(around).map_or(1.0, |around| around.runs);
-        if passes > 0.0 {
-            (runs / passes).min(1.0)
-        } else {
-            0.0
-        }
-    };
-    let passes_of = |mut number: usize| {
-        let mut passes: f64 = 1.0;
-        while let Some(nest) = work.loop_at(number) {
-            let assumed: f64 = ASSUMED_ELEMENTS / bodies[number].lanes.max(1.0);
-            let bound: f64 = nest
-                .most_repeats
-                .map_or(f64::MAX, |repeats| repeats as f64 + 1.0);
-            passes *= assumed.min(bound) * share_of_pass(nest.entries, nest.parent);
-            number = nest.parent;
-        }
-        passes
-    };
-    let passes: Vec<f64> = (0..work.loops.len()).map(passes_of).collect();
-    let weight =
-        |runs: f64, around: usize| passes.get(around).unwrap_or(&1.0) * share_of_pass(runs, around);
-    work.blocks
-        .iter()
-        .map(|block| weight(block.runs, block.in_loop))
-        .collect()
+fn bytes(clone: &Work) -> f64 {
+    GUARD_BYTES
+        + BYTES_PER_FUNCTION
+        + BYTES_PER_INSTRUCTION * clone.steps().map(cost::instructions).sum::<f64>()
 }
 
-fn lanes_of(step: &Step) -> f64 {
-    let scalable: bool = step.shape.scalable || step.input_shape.scalable;
-    f64::from(step.lanes()) * if scalable { SCALABLE_FACTOR } else { 1.0 }
-}
-
-/// The time of the step on one lane.
-fn lane_time(step: &Step, level: Option<Level>) -> f64 {
-    let lacks = |needed: Level| level < Some(needed);
-    let by_variable: bool = matches!(step.inputs.get(1), Some(Input::Value(_)));
-    match step.op {
-        Op::Copy | Op::Join | Op::Shuffle | Op::Extract | Op::Build | Op::SimdLane => 0.0,
-        Op::Convert if !step.shape.is_float && !step.input_shape.is_float => 0.0,
-        Op::PopCount if lacks(Level::V2) => 14.0,
-        Op::Round if lacks(Level::V2) => 8.0,
-        Op::Shift if by_variable && lacks(Level::V3) => 2.0,
-        Op::LeadingZeros if lacks(Level::V3) => 3.0,
-        Op::Divide | Op::SquareRoot => 8.0,
-        Op::Call(_) | Op::MathCall(_) | Op::Helper => 20.0,
-        _ => 1.0,
-    }
-}
-
-fn scalar_time_of(step: &Step) -> f64 {
-    lanes_of(step) * lane_time(step, None)
-}
-
-fn time_of(step: &Step, level: Option<Level>) -> f64 {
-    // SSE2 has no instruction for these, and takes several.
-    let emulated: bool = level.is_none() && !step.shape.is_float;
-    match step.op {
-        _ if !step.is_vector() => lane_time(step, level),
-        Op::Gather | Op::OrderedSum => lanes_of(step),
-        Op::Multiply
-            if step.shape.element_bits == 64 && !step.shape.is_float && level < Some(Level::V4) =>
-        {
-            6.0
-        }
-        Op::Multiply | Op::MinMax if emulated && step.shape.element_bits == 32 => 4.0,
-        Op::Select if emulated => 3.0,
-        Op::Shuffle | Op::Extract | Op::Build => instructions_in(step),
-        _ => lane_time(step, level),
-    }
-}
-
-fn instructions_in(step: &Step) -> f64 {
-    match step.op {
-        Op::Copy | Op::SimdLane => 0.0,
-        Op::Join => 0.5,
-        Op::Build => step
-            .inputs
-            .iter()
-            .collect::<Vec<&Input>>()
-            .chunk_by(|left, right| left == right)
-            .count() as f64,
-        Op::Call(_) | Op::MathCall(_) | Op::Helper => 1.0 + step.inputs.len() as f64,
-        Op::Branch => 1.5,
-        _ => 1.0,
+/// Nesting is weak evidence of where a program spends its time: short functions are called more often,
+/// and outer loops run fewer times than assumed. So the share saved counts in full, and the time itself
+/// only by a small power.
+fn worth(before: f64, after: f64) -> f64 {
+    let longer: f64 = before.max(after).max(1.0);
+    let saved: f64 = (before - after) / longer * longer.powf(DAMPING);
+    if saved < 0.0 {
+        saved * LOSS_WEIGHT
+    } else {
+        saved
     }
 }

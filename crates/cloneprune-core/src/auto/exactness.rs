@@ -219,7 +219,8 @@ impl Origins {
         let mut flows_to: FxHashMap<ValueId, Vec<ValueId>> = FxHashMap::default();
         let mut pending: Vec<(ValueId, Kinds)> = Vec::new();
         for (step, result) in work.steps().filter_map(|step| Some((step, step.result?))) {
-            if step.op.only_moves_data() || matches!(step.op, Op::Sign | Op::Convert) {
+            let passes_on: bool = step.op.only_moves_data() && step.op != Op::Load;
+            if passes_on || matches!(step.op, Op::Sign | Op::Convert) {
                 for input in &step.inputs {
                     if let Input::Value(value) = input {
                         flows_to.entry(*value).or_default().push(result);

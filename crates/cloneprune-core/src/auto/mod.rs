@@ -3,9 +3,11 @@
 //! The compiler tries, and a [`Trial`] judges. A clone stays if it is safe (`eligibility`), gives the
 //! original's bits (`exactness`), and saves enough time for its size (`estimate`).
 
+mod cost;
 mod eligibility;
 mod estimate;
 mod exactness;
+mod frequency;
 mod level;
 pub mod profile;
 mod promise;

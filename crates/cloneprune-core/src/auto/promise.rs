@@ -1,65 +1,54 @@
 //! Guesses whether a clone could gain anything, so that hopeless ones cost no build time.
 
 use super::Level;
-use super::estimate::{scalar_block_weights, scalar_gain};
-use super::work::{Op, Step, Work};
+use super::cost;
+use super::work::{Block, Op, Step, Work};
 
-/// Straight-line code needs about this many stores to fill a wide vector.
-const FEWEST_STORES: usize = 8;
+/// Straight-line code needs about this many stores and sums to fill a wide vector.
+const FEWEST_PARALLEL_STEPS: usize = 8;
 
-/// The share of the steps' time that scalar instructions alone must promise to save.
-const LEAST_SCALAR_SHARE: f64 = 0.01;
-
-pub fn is_promising(source: &Work, from: Option<Level>, to: Level) -> bool {
-    has_vectorisable_loop(source)
-        || has_parallel_block(source)
-        || gains_on_scalars(source, from, to)
+/// Whether a function that is not yet optimised has anything that a level could speed up.
+pub fn is_worth_copying(source: &Work, from: Option<Level>, to: Level) -> bool {
+    source.loops.iter().any(Option::is_some)
+        || source.blocks.iter().any(is_parallel)
+        || source
+            .steps()
+            .any(|step| cost::time(step, from) > cost::time(step, Some(to)))
 }
 
-fn has_vectorisable_loop(work: &Work) -> bool {
-    let mut touches_memory: Vec<bool> = vec![false; work.loops.len()];
-    let mut exits: Vec<usize> = vec![0; work.loops.len()];
-    let mut blocked: Vec<bool> = vec![false; work.loops.len()];
-    for block in work
-        .blocks
-        .iter()
-        .filter(|block| work.loop_at(block.in_loop).is_some())
-    {
-        touches_memory[block.in_loop] |= block
-            .steps
-            .iter()
-            .any(|step| matches!(step.op, Op::Load | Op::Store | Op::Multiply));
+/// For each loop of an optimised body, whether it might be vectorised, widened or unrolled.
+/// Number zero stands for the code outside all loops.
+pub fn hopeful_loops(work: &Work) -> Vec<bool> {
+    let count: usize = work.loops.len().max(1);
+    let (mut exits, mut blocked, mut parallel) =
+        (vec![0; count], vec![false; count], vec![false; count]);
+    for block in &work.blocks {
         exits[block.in_loop] += block.exits;
         blocked[block.in_loop] |= block.steps.iter().any(blocks_vectors);
+        parallel[block.in_loop] |= is_parallel(block);
     }
-    (0..work.loops.len())
-        .any(|number| touches_memory[number] && !blocked[number] && exits[number] == 1)
+    for nest in work.loops.iter().flatten() {
+        blocked[nest.parent] = true;
+    }
+    let is_counted = |number: usize| {
+        exits[number] == 1
+            && work
+                .loop_at(number)
+                .is_some_and(|nest| nest.most_repeats.is_some())
+    };
+    (0..count)
+        .map(|number| parallel[number] || (is_counted(number) && !blocked[number]))
+        .collect()
 }
 
 fn blocks_vectors(step: &Step) -> bool {
     step.volatile || matches!(step.op, Op::Call(_) | Op::Asm(_))
 }
 
-fn has_parallel_block(work: &Work) -> bool {
-    work.steps().any(Step::is_vector)
-        || work.blocks.iter().any(|block| {
-            let count =
-                |test: fn(&Op) -> bool| block.steps.iter().filter(|step| test(&step.op)).count();
-            count(|op| *op == Op::Store) >= FEWEST_STORES
-                && count(|op| matches!(op, Op::Add | Op::Subtract | Op::Multiply)) >= FEWEST_STORES
-        })
-}
-
-fn gains_on_scalars(work: &Work, from: Option<Level>, to: Level) -> bool {
-    let (mut gain, mut steps): (f64, f64) = (0.0, 0.0);
-    for (block, weight) in work.blocks.iter().zip(scalar_block_weights(work)) {
-        gain += weight
-            * block
-                .steps
-                .iter()
-                .map(|step| scalar_gain(step, from, to))
-                .sum::<f64>();
-        steps += weight * block.steps.len() as f64;
-    }
-    gain > LEAST_SCALAR_SHARE * steps
+fn is_parallel(block: &Block) -> bool {
+    let count = |test: fn(&Step) -> bool| block.steps.iter().filter(|step| test(step)).count();
+    let computes =
+        |step: &Step| matches!(step.op, Op::Add | Op::Subtract | Op::Multiply | Op::Divide);
+    count(|step| step.is_vector() && !step.op.only_moves_data()) > 0
+        || count(|step| step.op == Op::Store).min(count(computes)) >= FEWEST_PARALLEL_STEPS
 }

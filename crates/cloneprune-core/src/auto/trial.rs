@@ -1,22 +1,23 @@
 //! The trial of one function: which clones to attempt, in what way, and which to keep.
 
-use super::estimate::{Estimate, estimate};
+use super::estimate::{self, Gain, SourceLoops};
 use super::work::{Op, Step, Work};
 use super::{Conditions, Level, Refusal, eligibility, exactness, promise};
 use crate::arch::Arch;
 use crate::candidate::LevelOutcome;
 use crate::reason::Reason;
 
-/// A compare and a jump, in the estimate's units of time and in bytes.
-const GUARD_TIME: f64 = 2.0;
-const GUARD_BYTES: f64 = 13.0;
+/// A clone must be worth this much for each of its bytes. The three limits were set by the benchmark.
+const LEAST_WORTH: f64 = 0.0007;
 
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name)
-        .ok()
-        .and_then(|text| text.parse().ok())
-        .unwrap_or(default)
-}
+/// A first clone must be able to reach this, or it is not compiled.
+const LEAST_HOPE: f64 = 0.001;
+
+/// Wider vectors must promise this. They help few loops, and only on some CPUs.
+const LEAST_HOPE_OF_WIDENING: f64 = 0.003;
+
+/// Larger functions are left at the level below, where they have gained the most already.
+const MOST_BYTES_TO_WIDEN: f64 = 4096.0;
 
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
@@ -62,12 +63,11 @@ pub struct Trial {
     waiting: Vec<Level>,
     current: Option<Attempt>,
     retry: Option<Attempt>,
-    /// The version that a CPU runs if the current attempt fails.
-    fallback: Estimate,
-    /// Whether any attempt has been judged on its gain.
-    has_precedent: bool,
-    /// Whether the last such attempt gained enough for the next level to be worth its build time.
-    next_level_promises: bool,
+    source_loops: SourceLoops,
+    /// The clone that a CPU runs if the current attempt fails.
+    last_kept: Option<(Level, Work)>,
+    /// Whether still wider vectors look promising, once a clone with wide ones has been weighed.
+    may_widen: Option<bool>,
     outcomes: Vec<(Level, LevelOutcome)>,
 }
 
@@ -96,15 +96,15 @@ impl Trial {
             waiting: Vec::new(),
             current: None,
             retry: None,
-            fallback: Estimate::default(),
-            has_precedent: false,
-            next_level_promises: false,
+            source_loops: SourceLoops::of(source),
+            last_kept: None,
+            may_widen: None,
             outcomes: Vec::new(),
         };
         for level in trial.policy.levels.clone() {
             let promising = || {
                 trial.policy.tries_every_level()
-                    || promise::is_promising(source, trial.own_level(), level)
+                    || promise::is_worth_copying(source, trial.own_level(), level)
             };
             match safe
                 .clone()
@@ -113,7 +113,7 @@ impl Trial {
                 Ok(()) if promising() => trial.waiting.insert(0, level),
                 Ok(()) => trial.refuse(
                     level,
-                    Refusal::new(Reason::NoGain, "no loop to vectorise, and little bit work"),
+                    Refusal::new(Reason::NoGain, "no loop, and no bit work"),
                 ),
                 Err(refusal) => trial.refuse(level, refusal),
             }
@@ -127,7 +127,6 @@ impl Trial {
 
     /// Takes the original, once it is optimised.
     pub fn set_baseline(&mut self, baseline: Work) {
-        self.fallback = estimate(&baseline, self.own_level());
         if let (false, Err(refusal)) = (
             self.policy.inexact,
             exactness::check_baseline(&self.conditions, &baseline),
@@ -143,29 +142,36 @@ impl Trial {
         self.current = self.retry.take();
         while self.current.is_none() {
             let level: Level = self.waiting.pop()?;
-            let follows_wide_level: bool =
-                self.has_precedent && matches!(level, Level::V4 | Level::Sve2);
-            if follows_wide_level && !self.next_level_promises && !self.policy.tries_every_level() {
+            let has_hope: bool = match (level, self.may_widen) {
+                (Level::V4 | Level::Sve2, Some(may_widen)) => may_widen,
+                _ => {
+                    estimate::best_hope(&self.baseline, self.own_level(), level, &self.source_loops)
+                        >= LEAST_HOPE
+                }
+            };
+            if has_hope || self.policy.tries_every_level() {
+                self.current = Some(self.plan(level));
+            } else {
                 self.refuse(
                     level,
-                    Refusal::new(Reason::NoGain, "little to add to the level below"),
+                    Refusal::new(Reason::NoGain, "too little to vectorise for its size"),
                 );
-            } else {
-                self.current = Some(self.plan(level));
             }
         }
         self.current.as_ref()
     }
 
     /// Takes the current attempt's clone, once it is optimised, and says whether to keep it.
-    pub fn judge(&mut self, clone: &Work) -> bool {
+    pub fn judge(&mut self, clone: Work) -> bool {
         let Some(attempt) = self.current.take() else {
             return false;
         };
         let level: Level = attempt.level;
-        if let Err(refusal) = self.check_results(clone) {
+        if let Err(refusal) = self.check_results(&clone) {
             // AVX-512 has its own fused instructions, which cannot be turned off. AVX2 keeps most of the gain.
-            if level == Level::V4 && !self.has_precedent && attempt.features != Level::V3.features()
+            if level == Level::V4
+                && self.may_widen.is_none()
+                && attempt.features != Level::V3.features()
             {
                 self.retry = Some(Attempt {
                     features: Level::V3.features().to_vec(),
@@ -177,40 +183,31 @@ impl Trial {
             return false;
         }
 
-        let ours: Estimate = estimate(clone, Some(level));
-        let saved: f64 = ours.advantage - self.fallback.advantage - GUARD_TIME;
-        let speedup: f64 = (1.0 + saved / ours.time.max(1.0)).max(0.0);
-        let bytes: f64 = ours.bytes + GUARD_BYTES;
+        let (below_level, below) = match &self.last_kept {
+            Some((level, work)) => (Some(*level), work),
+            None => (self.own_level(), &self.baseline),
+        };
+        let gain: Gain = estimate::gain(below, below_level, &clone, level, &self.source_loops);
         let reason: Reason = if self.policy.known_hot {
-            self.weigh_hot(saved, speedup)
+            self.weigh_hot(gain)
         } else {
-            weigh(saved, speedup, bytes)
+            weigh(gain)
         };
         let cloned: bool = matches!(reason, Reason::Pays | Reason::Listed) || self.policy.keep_all;
-        if knob("K_LOG", 0.0) > 0.0 {
-            eprintln!(
-                "JUDGE {} saved={saved:.0} speedup={speedup:.3} bytes={bytes:.0} base_bytes={:.0} time={:.0} stream={:.0} {}",
-                level.name(),
-                self.fallback.bytes,
-                ours.time,
-                ours.streaming_advantage,
-                reason.code()
-            );
-        }
-        self.has_precedent = level != Level::V2;
-        self.next_level_promises = ours.streaming_advantage / ours.time.max(1.0)
-            > knob("K_V4S", 1.5)
-            && bytes < knob("K_V4B", 600.0);
+        let may_widen: bool = cloned
+            && gain.bytes <= MOST_BYTES_TO_WIDEN
+            && gain.worth_of_widening / gain.bytes >= LEAST_HOPE_OF_WIDENING;
+        self.may_widen = (level != Level::V2).then_some(may_widen);
         if cloned {
-            self.fallback = ours;
+            self.last_kept = Some((level, clone));
         }
         let outcome = LevelOutcome {
             level: level.name().to_owned(),
             cloned,
             reason,
             detail: String::new(),
-            speedup: Some(speedup),
-            bytes: Some(bytes as u64),
+            speedup: Some(gain.speedup),
+            bytes: Some(gain.bytes as u64),
         };
         self.outcomes.push((level, outcome));
         cloned
@@ -256,10 +253,10 @@ impl Trial {
     }
 
     /// The estimate misses some gains, so a first clone need only break even. A further one must add to it.
-    fn weigh_hot(&self, saved: f64, speedup: f64) -> Reason {
+    fn weigh_hot(&self, gain: Gain) -> Reason {
         const BREAK_EVEN: f64 = 0.99;
         let is_first: bool = !self.outcomes.iter().any(|(_, outcome)| outcome.cloned);
-        if saved > 0.0 || (is_first && speedup >= BREAK_EVEN) {
+        if gain.worth > 0.0 || (is_first && gain.speedup >= BREAK_EVEN) {
             Reason::Listed
         } else {
             Reason::NoGain
@@ -280,10 +277,10 @@ impl Trial {
     }
 }
 
-fn weigh(saved: f64, speedup: f64, bytes: f64) -> Reason {
-    if saved <= 0.0 || speedup < knob("K_MIN", 1.02) {
+fn weigh(gain: Gain) -> Reason {
+    if gain.worth <= 0.0 {
         Reason::NoGain
-    } else if (1.0 - 1.0 / speedup) * saved.powf(knob("K_POW", 0.25)) / bytes < knob("K_DEN", 0.0) {
+    } else if gain.worth / gain.bytes < LEAST_WORTH {
         Reason::TooCostly
     } else {
         Reason::Pays

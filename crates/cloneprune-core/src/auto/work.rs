@@ -15,6 +15,7 @@ pub struct Block {
     pub runs: f64,
     /// The innermost loop around it.
     pub in_loop: usize,
+    pub heads_loop: bool,
     /// How many of its edges leave that loop.
     pub exits: usize,
     pub steps: Vec<Step>,
@@ -40,6 +41,8 @@ pub struct Step {
     /// Of the first input.
     pub input_shape: Shape,
     pub volatile: bool,
+    /// Names the variable that it loads or stores, if that is on the stack and small.
+    pub small_local: Option<u32>,
     /// The size of the widest vector that a call passes or receives.
     pub passed_vector_bytes: u32,
     /// Equal for steps that come from one operator in the source. Zero if unknown.
@@ -124,6 +127,12 @@ impl Work {
 
     pub fn loop_at(&self, number: usize) -> Option<&Loop> {
         self.loops.get(number)?.as_ref()
+    }
+}
+
+impl Shape {
+    pub fn bits(self) -> u64 {
+        self.element_bits.saturating_mul(self.lanes.into())
     }
 }
 

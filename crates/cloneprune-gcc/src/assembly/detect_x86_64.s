@@ -103,3 +103,4 @@ __cloneprune_detect:
 	ret
 	.cfi_endproc
 	.size	__cloneprune_detect, .-__cloneprune_detect
+	.skip	(__cloneprune_detect-.)&63, 0xcc	# Other code keeps its place within its cache lines.

@@ -12,6 +12,9 @@ use super::line::{Line, landing_pad};
 /// The byte that holds the CPU's level. It is zero until the constructor in `level_detector` has run.
 const LEVEL_BYTE: &str = "__cloneprune_level";
 
+/// A compare with the level byte, and a long jump.
+const X86_64_TEST_BYTES: usize = 13;
+
 /// Defines the level byte and the constructor that sets it. The linker keeps one copy for each binary.
 pub fn level_detector(arch: Arch) -> &'static str {
     match arch {
@@ -92,6 +95,28 @@ fn is_frame_heading(directive: &[u8]) -> bool {
     )
 }
 
+/// A guard fills whole units of function alignment, so that the loops behind it stay aligned as they were.
+fn x86_64_guard_bytes(tests: usize) -> usize {
+    (X86_64_TEST_BYTES * tests).next_multiple_of(16)
+}
+
+/// Pads each part of an x86-64 clone, so that all other code keeps its place within its cache lines.
+///
+/// Moving an interpreter's loop by 32 bytes can cost 5%. With this, code that was not cloned runs as in
+/// the plain build. One clone of each function makes up for the `guard_tests` of its original.
+pub fn pad_clone(text: &[u8], symbol: &str, guard_tests: usize) -> Vec<u8> {
+    let parts: [(String, usize); 2] = [
+        (symbol.to_owned(), x86_64_guard_bytes(guard_tests)),
+        (format!("{symbol}.cold"), 0),
+    ];
+    parts
+        .into_iter()
+        .fold(text.to_vec(), |text, (part, guard)| {
+            let end: String = format!("\t.size\t{part}, .-{part}\n");
+            text.replace(&end, format!("{end}\t.skip\t({part}-.-{guard})&63, 0xcc\n"))
+        })
+}
+
 /// Changes only the flags, and in the large model r11, which carries no argument.
 fn x86_64_guard(symbol: &str, levels: &[Level], dialect: Dialect) -> String {
     let mut guard = String::from(if dialect.intel_syntax {
@@ -112,11 +137,16 @@ fn x86_64_guard(symbol: &str, levels: &[Level], dialect: Dialect) -> String {
     for level in levels.iter().rev() {
         let _ = write!(
             guard,
-            "\tcmpb\t${}, {byte}\n\tjae\t{}\n",
+            "\tcmpb\t${}, {byte}\n\t{{disp32}} jae\t{}\n",
             level.rank(),
             level.clone_symbol(symbol)
         );
     }
+    let _ = writeln!(
+        guard,
+        "\t.nops\t{}",
+        x86_64_guard_bytes(levels.len()) - X86_64_TEST_BYTES * levels.len()
+    );
     guard
         + if dialect.intel_syntax {
             "\t.intel_syntax noprefix\n"

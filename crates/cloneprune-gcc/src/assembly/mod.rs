@@ -6,7 +6,7 @@ mod removal;
 mod rewrite;
 mod scratch;
 
-pub use guard::{add_guard, finish_clone, level_detector, new_inexact_instruction};
+pub use guard::{add_guard, finish_clone, level_detector, new_inexact_instruction, pad_clone};
 pub use line::is_plain_symbol;
 pub use rewrite::{Rewrite, RewriteError};
 pub use scratch::{AssembleError, assemble};

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use cloneprune_core::arch::Arch;
 use cloneprune_core::auto::{Attempt, Effort};
 
-/// What -O3 adds to -O2 within one function.
-const LOOP_OPTIONS: [&str; 11] = [
+/// The loop transformations that -O3 adds to -O2.
+const LOOP_OPTIONS: [&str; 10] = [
     "fpeel-loops",
     "funroll-completely-grow-size",
     "funswitch-loops",
@@ -17,7 +17,6 @@ const LOOP_OPTIONS: [&str; 11] = [
     "ftree-loop-distribution",
     "fpredictive-commoning",
     "ftree-partial-pre",
-    "fgcse-after-reload",
 ];
 
 const LOOSE_MATH_OPTIONS: [&str; 3] = [
@@ -51,17 +50,17 @@ pub fn order(
         tuning.extend(LOOP_OPTIONS[skipped..].iter().map(|name| (*name, "1")));
     }
     tuning.retain(|(name, _)| !hand_tuned && !given.contains_key(&format!("-{name}")));
+    // With it, GCC leaves out `vzeroupper` before calls to baseline code, which then stalls.
+    tuning.push(("fipa-ra", "0"));
     if !attempt.may_fuse {
         tuning.push(("ffp-contract=", "off"));
     }
     if attempt.strict_math {
         tuning.extend(LOOSE_MATH_OPTIONS.map(|name| (name, "0")));
     }
-    let extra = std::env::var("K_OPTS").unwrap_or_default();
     let settings = tuning
         .into_iter()
-        .map(|(name, value)| format!("{name}={value}"))
-        .chain(extra.split_whitespace().map(str::to_owned));
+        .map(|(name, value)| format!("{name}={value}"));
     [attempt.level.clone_symbol(function), target]
         .into_iter()
         .chain(settings)

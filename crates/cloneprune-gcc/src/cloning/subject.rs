@@ -26,6 +26,9 @@ const SPECIAL_ENTRIES: [&str; 12] = [
     "preserves",
 ];
 
+/// By the time that a larger array has been filled, its first elements have reached the cache.
+const SMALL_LOCAL_BYTES: i64 = 128;
+
 #[derive(Debug, Deserialize)]
 pub struct Subject {
     pub function: Function,
@@ -99,6 +102,7 @@ pub struct WireWork {
 struct WireBlock {
     runs: f64,
     in_loop: usize,
+    heads_loop: bool,
     exits: usize,
     statements: Vec<Statement>,
 }
@@ -115,6 +119,8 @@ pub(super) struct Statement {
     pub stores: bool,
     result: Option<ValueId>,
     volatile: bool,
+    /// The number and size of the variable on the stack that it loads or stores.
+    local: Option<(u32, i64)>,
     vector_bytes: u32,
     place: u64,
 }
@@ -124,6 +130,7 @@ impl From<WireWork> for Work {
         let block = |block: WireBlock| Block {
             runs: block.runs,
             in_loop: block.in_loop,
+            heads_loop: block.heads_loop,
             exits: block.exits,
             steps: block.statements.into_iter().map(Step::from).collect(),
         };
@@ -143,6 +150,10 @@ impl From<Statement> for Step {
             shape: statement.shape,
             input_shape: statement.input_shape,
             volatile: statement.volatile,
+            small_local: statement
+                .local
+                .filter(|(_, bytes)| *bytes <= SMALL_LOCAL_BYTES)
+                .map(|(number, _)| number),
             passed_vector_bytes: statement.vector_bytes,
             place: statement.place,
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use cloneprune_core::arch::Arch;
 use cloneprune_core::auto::work::Work;
 use cloneprune_core::auto::{Level, Policy, Refusal, Trial};
 use cloneprune_core::candidate::{Candidate, LevelOutcome};
@@ -108,14 +109,6 @@ impl Cloner {
         }
         let trial = Trial::begin(policy, subject.conditions(&self.options), &source, veto);
         let has_attempts: bool = trial.has_attempts();
-        if std::env::var_os("K_LOG").is_some() {
-            eprintln!(
-                "FUNC {} {} {}",
-                subject.function.symbol,
-                has_attempts,
-                source.steps().count()
-            );
-        }
         self.current = Some(Running {
             trial,
             hand_tuned: subject.has_attribute("optimize"),
@@ -198,14 +191,17 @@ impl Cloner {
                 )
             })?;
             rewrite.replace(output.text.clone(), text);
+            let mut guard_tests: usize = tried.levels().len();
             for level in tried.levels() {
-                let (_, clone) = compiled(functions, &level.clone_symbol(&tried.symbol))?;
+                let symbol: String = level.clone_symbol(&tried.symbol);
+                let (_, clone) = compiled(functions, &symbol)?;
                 let shortcut =
                     |callee: &str| shortcut(by_symbol.get(callee)?, level, tried, functions);
-                rewrite.replace(
-                    clone.text.clone(),
-                    assembly::finish_clone(rewrite.text_of(clone), shortcut),
-                );
+                let mut text: Vec<u8> = assembly::finish_clone(rewrite.text_of(clone), shortcut);
+                if self.dialect.arch == Arch::X86_64 {
+                    text = assembly::pad_clone(&text, &symbol, std::mem::take(&mut guard_tests));
+                }
+                rewrite.replace(clone.text.clone(), text);
             }
         }
         if !cloned.is_empty() {

@@ -85,7 +85,7 @@ impl Engine {
                 .into_iter()
                 .map(Vec::from)
                 .collect()),
-            Request::Judge(work) => Ok(yes_if(self.cloner()?.trial()?.judge(&work.into()))),
+            Request::Judge(work) => Ok(yes_if(self.cloner()?.trial()?.judge(work.into()))),
             Request::Finish(unit) => self.finish(unit, attachment),
         }
     }
