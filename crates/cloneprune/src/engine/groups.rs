@@ -50,7 +50,7 @@ pub fn find(unit: &Unit, functions: &Functions) -> Vec<Group> {
     // Where only versions call a static function, GCC drops its ifunc but not its resolver.
     for group in groups.iter_mut().filter(|group| group.resolver.is_none()) {
         let resolver: String = format!("{}.resolver", group.symbol);
-        let is_cloned: bool = clone_targets(functions[group.versions[0].symbol.as_str()]).is_some();
+        let is_cloned: bool = group.versions[0].symbol.ends_with(".default");
         let is_left: bool = functions
             .get(resolver.as_str())
             .is_some_and(|function| !function.public);
