@@ -9,5 +9,7 @@ fn main() {
     if target("OS") == "linux" && target("ENV") == "gnu" && is_dynamic {
         // The loader would otherwise relocate some 20,000 pointers, most in the decoders' tables.
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        // The static unwinder, so that libgcc_s need not be loaded.
+        println!("cargo::rustc-link-lib=static:+whole-archive,-bundle=gcc_eh");
     }
 }
