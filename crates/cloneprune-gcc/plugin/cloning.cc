@@ -29,9 +29,6 @@ cgraph_node *copy_function(cgraph_node *node, const std::string &symbol) {
   // Were this record shared, callers would take the last clone's registers for the original's.
   copy->rtl = nullptr;
   tree_function_versioning(node->decl, decl, nullptr, nullptr, false, nullptr, nullptr);
-  // GCC shares this record between copies, and would pass off a clone's registers as the
-  // original's.
-  copy->rtl = nullptr;
   copy->make_decl_local();
   copy->local = copy->externally_visible = false;
   copy->lowered = copy->force_output = true;

@@ -10,7 +10,7 @@ __attribute__((noinline)) static void *smooth_row(unsigned char *restrict out,
                                                   const unsigned char *restrict in, size_t width) {
   void *here = caller();
   for (size_t x = 0; x < width; x++)
-    out[x] = (in[x] + 2 * in[x + 1] + in[x + 2]) / 4;
+    out[x] = (in[x] + 2 * in[x + 1]) >> (in[x + 2] & 7);
   return here;
 }
 

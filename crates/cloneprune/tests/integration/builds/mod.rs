@@ -11,11 +11,11 @@ use std::process::Command;
 use crate::support::{CLONEPRUNE, Run, Scratch};
 use crate::wrapper::VERSIONED;
 
-/// `--auto` clones it.
+/// `--auto` clones it even at -O3, since the baseline has no vector shift by a vector.
 const HOT: &str = "
-void brighten(unsigned char *restrict out, const unsigned char *restrict in, unsigned long n) {
+void brighten(unsigned *restrict out, const unsigned *restrict in, unsigned long n) {
     for (unsigned long x = 0; x < n; x++)
-        out[x] = (in[x] + 2 * in[x + 1] + in[x + 2]) / 4;
+        out[x] = (in[x] * in[x + 1]) >> (in[x + 2] & 7);
 }
 ";
 
