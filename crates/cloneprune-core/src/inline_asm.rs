@@ -14,6 +14,12 @@ pub fn is_self_contained(template: &str) -> bool {
     restores_syntax && template.split(['\n', ';']).all(is_local_statement)
 }
 
+/// Whether it assembles to nothing, as a barrier does. Any other word may be a macro that hides a call.
+pub fn is_blank(template: &str) -> bool {
+    let mut lines = template.lines().map(str::trim_ascii);
+    lines.all(|line| line.is_empty() || (line.starts_with('#') && !line.contains([';', '{', '|'])))
+}
+
 /// Whether it may change registers or stack that only a higher level uses. Its clobber list cannot
 /// say so, since the baseline has no names for masks, predicates and the further vector registers.
 ///
@@ -89,6 +95,16 @@ mod tests {
         }
         for template in ["", "bswap %k1", "pause", "rev %w0, %w1", ".p2align 4"] {
             assert!(!may_disturb_clone(template), "{template}");
+        }
+    }
+
+    #[test]
+    fn only_space_and_comments_are_blank() {
+        for template in ["", " \n\t", "# keep %0"] {
+            assert!(is_blank(template), "{template}");
+        }
+        for template in ["nop", "# first\n\tcall f", ".byte 0xc3", "#{|;ret}"] {
+            assert!(!is_blank(template), "{template}");
         }
     }
 

@@ -56,14 +56,18 @@ void on_declaration(void *data, void *) {
     declarations.emplace(DECL_UID(decl), DECL_SOURCE_LOCATION(decl));
 }
 
-// GCC 16 takes the attribute away when it makes the versions.
+// GCC 16 takes the attribute away when it makes the versions, which all have one origin.
 void before_versioning(void *, void *) {
   cgraph_node *node;
   FOR_EACH_DEFINED_FUNCTION(node) {
     tree attribute = lookup_attribute("target_clones", DECL_ATTRIBUTES(node->decl));
-    for (tree each = attribute ? TREE_VALUE(attribute) : NULL_TREE; each; each = TREE_CHAIN(each))
+    if (!attribute)
+      continue;
+    std::vector<std::string> &list = clone_lists[DECL_UID(DECL_ORIGIN(node->decl))];
+    list.clear();
+    for (tree each = TREE_VALUE(attribute); each; each = TREE_CHAIN(each))
       if (TREE_CODE(TREE_VALUE(each)) == STRING_CST)
-        clone_lists[DECL_UID(node->decl)].push_back(TREE_STRING_POINTER(TREE_VALUE(each)));
+        list.push_back(TREE_STRING_POINTER(TREE_VALUE(each)));
   }
 }
 
@@ -103,7 +107,17 @@ void watch_attributes(const char *plugin) {
     callbacks->used = on_macro;
   }
   register_callback(plugin, PLUGIN_FINISH_DECL, on_declaration, nullptr);
+}
+
+void remember_clone_lists(const char *plugin) {
   register_callback(plugin, PLUGIN_ALL_IPA_PASSES_START, before_versioning, nullptr);
+}
+
+void describe_clone_list(Json &out, cgraph_node *node) {
+  out.open_array();
+  for (const std::string &string : clone_lists[DECL_UID(DECL_ORIGIN(node->decl))])
+    out.string(string);
+  out.close_array();
 }
 
 void describe_declaration(Json &out, cgraph_node *node) {
@@ -118,11 +132,9 @@ void describe_declaration(Json &out, cgraph_node *node) {
   for (auto [each, end] = declarations.equal_range(DECL_UID(decl)); each != end; ++each)
     describe_position(out, expand_location(each->second));
 
-  out.close_array().key("clone_list").open_array();
-  for (const std::string &string : clone_lists[DECL_UID(decl)])
-    out.string(string);
+  describe_clone_list(out.close_array().key("clone_list"), node);
 
-  out.close_array().key("features").open_array();
+  out.key("features").open_array();
   for (const Feature &feature : landmark_features(decl))
     if (feature.enabled)
       out.string(feature.name);

@@ -38,14 +38,6 @@ bool is_interposable(tree decl) {
   return TREE_PUBLIC(decl) && (DECL_WEAK(decl) || exported);
 }
 
-// Whether the node is an ifunc whose resolver GCC wrote.
-bool is_dispatcher(symtab_node *node) {
-  if (!node->ifunc_resolver || !node->alias || !node->definition)
-    return false;
-  tree resolver = node->get_alias_target()->decl;
-  return DECL_ARTIFICIAL(resolver) && strstr(symbol_of(resolver), ".resolver");
-}
-
 tree target_attribute(tree decl) {
   tree attribute = lookup_attribute("target_version", DECL_ATTRIBUTES(decl));
   return attribute ? attribute : lookup_attribute("target", DECL_ATTRIBUTES(decl));
@@ -67,14 +59,15 @@ void describe_origin(Json &out, cgraph_node *node) {
 }
 
 // Looks through inlined calls too, since a version may have inlined another function's version.
-bool calls_versions(cgraph_node *node) {
+void describe_called_versions(Json &out, cgraph_node *node) {
   for (cgraph_edge *call = node->callees; call; call = call->next_callee) {
     cgraph_node *callee = call->callee;
     if (DECL_FUNCTION_VERSIONED(callee->decl) || target_attribute(callee->decl) ||
-        callee->ifunc_resolver || (!call->inline_failed && calls_versions(callee)))
-      return true;
+        callee->ifunc_resolver)
+      out.string(symbol_of(callee->decl));
+    if (!call->inline_failed)
+      describe_called_versions(out, callee);
   }
-  return false;
 }
 
 void describe_versioning(Json &out, cgraph_node *node) {
@@ -87,13 +80,23 @@ void describe_versioning(Json &out, cgraph_node *node) {
   out.key("target").string(attribute ? attribute_arguments(TREE_VALUE(attribute)) : "default");
   out.key("isa").numbers(isa_bits(node->decl));
   describe_declaration(out.key("declaration"), node);
-  out.key("calls_versions").boolean(calls_versions(node)).close_object();
+  describe_clone_list(out.key("clone_list"), node);
+  out.key("in_other_partition").boolean(node->in_other_partition);
+  describe_called_versions(out.key("called_versions").open_array(), node);
+  out.close_array().close_object();
 }
 
 } // namespace
 
 const char *symbol_of(tree decl) {
   return targetm.strip_name_encoding(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl)));
+}
+
+bool is_dispatcher(symtab_node *node) {
+  if (!node->ifunc_resolver || !node->alias || !node->definition)
+    return false;
+  tree resolver = node->get_alias_target()->decl;
+  return DECL_ARTIFICIAL(resolver) && strstr(symbol_of(resolver), ".resolver");
 }
 
 // Link-time optimisation forgets GCC's own mark, but not which functions a resolver refers to.

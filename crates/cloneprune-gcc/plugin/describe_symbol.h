@@ -15,4 +15,7 @@ void describe_symbol(Json &out, cgraph_node *node);
 void describe_dispatchers(Json &out);
 void describe_anonymous_tables(Json &out);
 
+// Whether the node is an ifunc whose resolver GCC wrote.
+bool is_dispatcher(symtab_node *node);
+
 } // namespace cloneprune

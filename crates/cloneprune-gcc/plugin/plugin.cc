@@ -6,6 +6,7 @@
 #include "describe_attribute.h"
 #include "dump.h"
 #include "engine.h"
+#include "partition.h"
 #include "unit.h"
 
 namespace cloneprune {
@@ -67,6 +68,7 @@ void insert_passes(const char *plugin) {
   using GimpleHook = Hook<gimple_opt_pass>;
   using RtlHook = Hook<rtl_opt_pass>;
   named_pass = new GimpleHook(GIMPLE_PASS, "cloneprune", after_optimising);
+  insert_pass(plugin, make_partition_pass(), PASS_POS_INSERT_AFTER, "comdats");
   insert_pass(plugin, new Hook<simple_ipa_opt_pass>(SIMPLE_IPA_PASS, "*survey", after_ipa),
               PASS_POS_INSERT_AFTER, "simdclone");
   insert_pass(plugin, new GimpleHook(GIMPLE_PASS, "*skip", before_optimising),
@@ -122,6 +124,7 @@ __attribute__((visibility("default"))) int plugin_init(plugin_name_args *plugin,
   forget_own_options(plugin->full_name);
   wrap_assembly_file();
   insert_passes(plugin->base_name);
+  remember_clone_lists(plugin->base_name);
   if (has_argument("report"))
     watch_attributes(plugin->base_name);
   if (has_argument("dump"))

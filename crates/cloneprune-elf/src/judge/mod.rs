@@ -40,7 +40,7 @@ pub struct JudgeOptions {
 pub struct Judgement {
     /// For each group, one for each version.
     pub verdicts: Vec<Vec<Verdict>>,
-    /// For each function of the object that only other functions refer to, those that do. Cold parts count
+    /// For each function of the object that nothing but functions refers to, those that do. Cold parts count
     /// as their function. A local function can go when all of these go.
     pub users: FxHashMap<String, Vec<String>>,
 }

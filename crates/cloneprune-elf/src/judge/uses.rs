@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use cloneprune_core::machine::FunctionId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::functions::Functions;
+use super::functions::{Function, Functions};
 use crate::decode::{self, Cursor, Decoded, Kind};
 use crate::image::{Image, Place, Section};
 
@@ -221,19 +221,16 @@ impl Uses {
     }
 
     pub fn by_name(&self, functions: &Functions) -> FxHashMap<String, Vec<String>> {
-        let users = |(used, uses): (&FunctionId, &BTreeSet<Use>)| {
-            let users = uses.iter().map(|one| match one {
+        let users = |(used, function): (FunctionId, &Function)| {
+            let users = self.of(used).map(|one| match one {
                 Use::Call(user) | Use::Address(user) | Use::Inside(user) => {
-                    Some(functions[*user].name.to_owned())
+                    Some(functions[user].name.to_owned())
                 }
                 Use::Outside => None,
             });
-            Some((
-                functions[*used].name.to_owned(),
-                users.collect::<Option<_>>()?,
-            ))
+            Some((function.name.to_owned(), users.collect::<Option<_>>()?))
         };
-        self.0.iter().filter_map(users).collect()
+        functions.iter().filter_map(users).collect()
     }
 }
 

@@ -48,7 +48,8 @@ pub struct Function {
     pub attributes: Vec<String>,
     /// Optimised GIMPLE, when a report or a dump needs it.
     pub gimple: Option<gimple::Body>,
-    /// `None` for a version that was not compiled: its target adds nothing, or GCC made it an alias.
+    /// `None` for a version that was not compiled: its target adds nothing, GCC made it an alias,
+    /// or it is in another partition.
     pub output: Option<Output>,
 }
 
@@ -59,8 +60,12 @@ pub struct Versioning {
     /// As written in the attribute.
     pub target: String,
     pub isa: IsaBits,
-    /// Whether it calls, or has inlined, a version of any function.
-    pub calls_versions: bool,
+    /// The strings of the `target_clones` attribute that it was made from. Link-time optimisation may forget them.
+    pub clone_list: Vec<String>,
+    /// Whether link-time optimisation compiles it apart from its resolver, and so not in this unit.
+    pub in_other_partition: bool,
+    /// The versions, dispatchers and other functions with a target that it calls or has inlined.
+    pub called_versions: Vec<String>,
     /// For a report.
     pub declaration: Option<Declaration>,
 }
@@ -69,7 +74,7 @@ pub struct Versioning {
 pub struct Declaration {
     /// Of its name: in the definition, then in the declarations that have `target_clones`.
     pub positions: Vec<Position>,
-    /// For a default: the strings of its `target_clones` attribute.
+    /// The strings of its `target_clones` attribute.
     pub clone_list: Vec<String>,
     /// The extensions of its target, among the few that mark the levels.
     pub features: Vec<String>,

@@ -125,7 +125,10 @@ fn obstacle(
 }
 
 fn describe(function: &Function, output: &Output) -> FunctionFacts {
-    let inline_asm: bool = !output.inline_asm.is_empty();
+    let inline_asm: bool = !output
+        .inline_asm
+        .iter()
+        .all(|template| inline_asm::is_blank(template));
     // GCC does not list the argument of a TLS call, and knows nothing of calls in inline assembly.
     let calls = (output.calls.iter()).filter(|call| {
         !inline_asm

@@ -60,10 +60,24 @@ pub fn find(unit: &Unit, functions: &Functions) -> Vec<Group> {
     groups
 }
 
-/// The list that the function's `target_clones` attribute gives, if it has one.
-pub fn clone_targets(function: &Function) -> Option<&str> {
-    let mut attributes = function.attributes.iter();
-    attributes.find_map(|attribute| attribute.strip_prefix("target_clones(")?.strip_suffix(')'))
+/// The targets of the `target_clones` attribute that a version was made from, as written.
+pub fn clone_targets(function: &Function) -> Vec<&str> {
+    let remembered: &[String] = function
+        .versioning
+        .as_ref()
+        .map_or(&[], |versioning| &versioning.clone_list);
+    let mut lists: Vec<&str> = remembered.iter().map(String::as_str).collect();
+    if lists.is_empty() {
+        let mut attributes = function.attributes.iter();
+        lists.extend(
+            attributes.find_map(|text| text.strip_prefix("target_clones(")?.strip_suffix(')')),
+        );
+    }
+    lists.iter().flat_map(|list| list.split(',')).collect()
+}
+
+pub fn is_in_other_partition(function: &Function) -> bool {
+    (function.versioning.as_ref()).is_some_and(|versioning| versioning.in_other_partition)
 }
 
 fn group_of<'a>(
@@ -74,10 +88,9 @@ fn group_of<'a>(
         .filter_map(|function| Some((function, function.versioning.as_ref()?)))
         .collect();
     members.sort_by_key(|(function, versioning)| {
-        let as_written = clone_targets(function).and_then(|list| {
-            list.split(',')
-                .position(|target| target == versioning.target)
-        });
+        let as_written = clone_targets(function)
+            .iter()
+            .position(|target| *target == versioning.target);
         (
             versioning.target != "default",
             as_written,

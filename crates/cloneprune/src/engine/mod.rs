@@ -6,6 +6,7 @@ mod groups;
 mod listing;
 mod prune;
 mod selection;
+mod skipping;
 mod surgery;
 
 use std::io::{self, BufWriter};

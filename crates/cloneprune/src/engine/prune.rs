@@ -6,12 +6,15 @@ use cloneprune_core::group::{Group, Verdict};
 use cloneprune_core::reason::Reason;
 use cloneprune_elf::{Facts, Image, JudgeOptions, Judgement};
 use cloneprune_gcc::assembly::{self, Dialect, Rewrite};
-use cloneprune_gcc::protocol::{Dispatcher, Function, Unit};
+use cloneprune_gcc::protocol::{Dispatcher, Unit};
 use rustc_hash::FxHashMap;
 
-use super::facts;
 use super::groups::{self, Functions};
 use super::surgery::Surgery;
+use super::{facts, skipping};
+
+const SPLIT_GROUP: &str =
+    "its group is split among link-time partitions; link with -flto-partition=one";
 
 #[derive(Default)]
 pub struct Pruner {
@@ -22,16 +25,7 @@ pub struct Pruner {
 impl Pruner {
     /// Picks the versions that would come out as the default, so that they cost no time.
     pub fn choose_skipped(&mut self, unit: &Unit) -> impl Iterator<Item = &str> {
-        let functions: Functions = groups::by_symbol(unit);
-        for group in groups::find(unit, &functions) {
-            let default: &Function = functions[group.versions[0].symbol.as_str()];
-            for version in &group.versions[1..] {
-                if adds_nothing(functions[version.symbol.as_str()], default) {
-                    self.skipped
-                        .insert(version.symbol.clone(), default.symbol.clone());
-                }
-            }
-        }
+        self.skipped = skipping::choose(unit);
         self.skipped.keys().map(String::as_str)
     }
 
@@ -80,7 +74,7 @@ impl Pruner {
             Err(why) => keep_all(&compiled, why),
         };
         let verdicts: Vec<Vec<Verdict>> = (groups.iter().zip(&compiled).zip(judged))
-            .map(|((group, part), judged)| self.complete(group, part, judged))
+            .map(|((group, part), judged)| self.complete(group, part, judged, &functions))
             .collect();
 
         let mut surgery = Surgery::new(functions, dialect, rewrite);
@@ -91,12 +85,13 @@ impl Pruner {
             .collect();
         for (number, (group, verdicts)) in groups.iter().zip(&verdicts).enumerate() {
             surgery.merge_versions(group, verdicts);
-            if let Some(dispatcher) = group
-                .resolver
-                .as_deref()
-                .and_then(|name| dispatchers.get(name))
-            {
+            let Some(resolver) = group.resolver.as_deref() else {
+                continue;
+            };
+            if let Some(dispatcher) = dispatchers.get(resolver) {
                 surgery.simplify_resolver(dispatcher, group, verdicts, image.as_ref().ok(), number);
+            } else {
+                surgery.remove_dead_resolver(resolver, &facts, &users);
             }
         }
         surgery.remove_orphans(&facts, &users);
@@ -123,14 +118,24 @@ impl Pruner {
     }
 
     /// Extends the verdicts on a group's compiled part to the whole group.
-    fn complete(&self, group: &Group, part: &Group, judged: Vec<Verdict>) -> Vec<Verdict> {
+    fn complete(
+        &self,
+        group: &Group,
+        part: &Group,
+        judged: Vec<Verdict>,
+        functions: &Functions,
+    ) -> Vec<Verdict> {
         let position = |within: &Group, symbol: &str| {
             within
                 .versions
                 .iter()
                 .position(|version| version.symbol == symbol)
         };
+        let is_apart = |symbol: &str| groups::is_in_other_partition(functions[symbol]);
+        let default: &str = &group.versions[0].symbol;
         let verdict = |symbol: &str| match position(part, symbol) {
+            _ if symbol == default && is_apart(default) => kept(Reason::Default, ""),
+            _ if is_apart(symbol) || is_apart(default) => kept(Reason::NotRemovable, SPLIT_GROUP),
             Some(at) => Verdict {
                 same_as: judged[at]
                     .same_as
@@ -154,26 +159,6 @@ impl Pruner {
             .map(|version| verdict(&version.symbol))
             .collect()
     }
-}
-
-/// Whether a version is made from the default's source, with the default's options, and calls the same.
-fn adds_nothing(version: &Function, default: &Function) -> bool {
-    let (Some(ours), Some(theirs)) = (&version.versioning, &default.versioning) else {
-        return false;
-    };
-    let same_source: bool = groups::clone_targets(version)
-        .is_some_and(|list| Some(list) == groups::clone_targets(default));
-    let retunes: bool = ours.target.contains('=');
-    let is_private = |function: &Function| {
-        !function.public
-            && function.comdat_group.is_none()
-            && assembly::is_plain_symbol(&function.symbol)
-    };
-    same_source
-        && ours.isa == theirs.isa
-        && !(retunes || ours.calls_versions || theirs.calls_versions)
-        && is_private(version)
-        && is_private(default)
 }
 
 fn kept(reason: Reason, detail: &str) -> Verdict {

@@ -7,7 +7,7 @@ use cloneprune_gcc::protocol::{Dispatcher, Function};
 use cloneprune_gcc::resolver::{self, Style};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::groups::Functions;
+use super::groups::{self, Functions};
 
 pub struct Surgery<'a, 'text> {
     functions: Functions<'a>,
@@ -62,6 +62,7 @@ impl<'a, 'text> Surgery<'a, 'text> {
                 .iter()
                 .any(|version| version.symbol == *symbol)
                 && !self.functions[symbol.as_str()].interposable
+                && !groups::is_in_other_partition(self.functions[symbol.as_str()])
         };
         let removed: usize = verdicts
             .iter()
@@ -90,6 +91,23 @@ impl<'a, 'text> Surgery<'a, 'text> {
                 .refill(resolver, &resolver::print(&reduced, group, style));
         }
         Some(())
+    }
+
+    /// Removes a local resolver whose ifunc GCC has dropped.
+    pub fn remove_dead_resolver(
+        &mut self,
+        symbol: &str,
+        facts: &Facts,
+        users: &FxHashMap<String, Vec<String>>,
+    ) {
+        let is_unused: bool = users.get(symbol).is_some_and(Vec::is_empty);
+        let is_free: bool = facts
+            .functions
+            .get(symbol)
+            .is_some_and(|facts| facts.pinned.is_none());
+        if is_unused && is_free {
+            self.rewrite.remove(self.functions[symbol]);
+        }
     }
 
     /// Removes GCC's specialised copies of versions, where only removed code called them.

@@ -5,6 +5,7 @@ mod linking;
 mod options;
 mod remains;
 mod routing;
+mod verdicts;
 
 use std::collections::BTreeMap;
 use std::fs;
