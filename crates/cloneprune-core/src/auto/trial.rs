@@ -2,7 +2,7 @@
 
 use super::estimate::{self, Gain, SourceLoops};
 use super::work::{Op, Step, Work};
-use super::{Conditions, Level, Refusal, eligibility, exactness, promise};
+use super::{Conditions, Level, Refusal, eligibility, exactness, frequency, promise};
 use crate::arch::Arch;
 use crate::candidate::LevelOutcome;
 use crate::reason::Reason;
@@ -42,7 +42,11 @@ pub struct Attempt {
     pub level: Level,
     pub features: Vec<&'static str>,
     pub effort: Effort,
+    /// Follow each vector loop with a narrower one for the remainder.
+    pub vector_remainders: bool,
     pub may_fuse: bool,
+    /// The original fuses multiply-adds, and the clone must fuse the very same.
+    pub must_fuse_alike: bool,
     /// Keep every rounding, even if the original need not.
     pub strict_math: bool,
 }
@@ -231,6 +235,7 @@ impl Trial {
 
     fn plan(&self, level: Level) -> Attempt {
         let exact: bool = !self.policy.inexact;
+        let fuses: bool = exactness::fuses(&self.baseline);
         let mut features: Vec<&'static str> = level.features().to_vec();
         if !exact && matches!(level, Level::V3 | Level::V4) && !self.conditions.forbids("fma") {
             features.push("fma");
@@ -245,7 +250,14 @@ impl Trial {
             } else {
                 Effort::Full
             },
-            may_fuse: !exact || exactness::fuses(&self.baseline),
+            // Narrower loops for remainders cost build time, and slow very short loops down. They are needed only
+            // so as not to lose against a version below that has vector loops.
+            vector_remainders: self.last_kept.is_some()
+                || frequency::loop_lanes(&self.baseline)
+                    .iter()
+                    .any(|lanes| *lanes > 1.0),
+            may_fuse: !exact || fuses,
+            must_fuse_alike: exact && fuses,
             strict_math: exact
                 && self.conditions.loose_math
                 && self.baseline.steps().any(Step::computes_floats),

@@ -49,11 +49,18 @@ pub fn order(
         tuning.push(("O", "3"));
         tuning.extend(LOOP_OPTIONS[skipped..].iter().map(|name| (*name, "1")));
     }
+    if !attempt.vector_remainders {
+        tuning.push(("-param=vect-epilogues-nomask=", "0"));
+    }
     tuning.retain(|(name, _)| !hand_tuned && !given.contains_key(&format!("-{name}")));
     // With it, GCC leaves out `vzeroupper` before calls to baseline code, which then stalls.
     tuning.push(("fipa-ra", "0"));
     if !attempt.may_fuse {
         tuning.push(("ffp-contract=", "off"));
+    }
+    if attempt.must_fuse_alike {
+        // GCC does not always fuse in predicated loops, so they would not match the original.
+        tuning.push(("-param=vect-partial-vector-usage=", "0"));
     }
     if attempt.strict_math {
         tuning.extend(LOOSE_MATH_OPTIONS.map(|name| (name, "0")));

@@ -2,6 +2,7 @@
 
 mod bits;
 mod choice;
+mod judge;
 mod running;
 mod tools;
 
