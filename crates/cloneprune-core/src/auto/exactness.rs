@@ -254,3 +254,71 @@ impl Origins {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::auto::work::{Block, Shape};
+
+    /// Each operation takes the result of the one before, `lanes` at a time.
+    fn chain(ops: &[Op], lanes: u32) -> Work {
+        let shape = Shape {
+            is_float: true,
+            element_bits: 32,
+            lanes,
+            scalable: false,
+        };
+        let step = |(op, at): (&Op, u32)| Step {
+            op: op.clone(),
+            inputs: vec![Input::Value(ValueId(at - 1)), Input::Other],
+            result: Some(ValueId(at)),
+            shape,
+            input_shape: shape,
+            volatile: false,
+            small_local: None,
+            passed_vector_bytes: 0,
+            place: at.into(),
+        };
+        let block = Block {
+            steps: ops.iter().zip(1..).map(step).collect(),
+            ..Block::default()
+        };
+        Work {
+            blocks: vec![block],
+            loops: Vec::new(),
+        }
+    }
+
+    fn arithmetic() -> impl Strategy<Value = Vec<Op>> {
+        prop::collection::vec(
+            prop::sample::select(vec![Op::Add, Op::Multiply, Op::Copy, Op::Shuffle]),
+            1..12,
+        )
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn strict_arithmetic_may_widen_but_not_change(ops in arithmetic(), at: prop::sample::Index) {
+            let (strict, baseline) = (Conditions::default(), chain(&ops, 1));
+            prop_assert_eq!(check_clone(&strict, &baseline, &chain(&ops, 8)), Ok(()));
+            for inexact in [Op::Fused, Op::Other("REDUC_PLUS".into()), Op::MathCall("sinf".into())] {
+                let mut changed: Vec<Op> = ops.clone();
+                *at.get_mut(&mut changed) = inexact;
+                prop_assert!(check_clone(&strict, &baseline, &chain(&changed, 8)).is_err());
+            }
+        }
+
+        #[test]
+        fn loose_arithmetic_may_widen_only_what_cannot_be_regrouped(ops in arithmetic()) {
+            let loose = Conditions { loose_math: true, ..Conditions::default() };
+            let computed: Vec<&Op> = ops.iter().filter(|op| !op.only_moves_data()).collect();
+            let can_regroup: bool = computed.windows(2).any(|pair| pair[0] == pair[1]);
+            prop_assert_eq!(check_clone(&loose, &chain(&ops, 1), &chain(&ops, 8)).is_err(), can_regroup);
+        }
+    }
+}

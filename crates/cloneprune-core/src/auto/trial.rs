@@ -45,8 +45,7 @@ pub struct Attempt {
     /// Follow each vector loop with a narrower one for the remainder.
     pub vector_remainders: bool,
     pub may_fuse: bool,
-    /// The original fuses multiply-adds, and the clone must fuse the very same.
-    pub must_fuse_alike: bool,
+
     /// Keep every rounding, even if the original need not.
     pub strict_math: bool,
 }
@@ -235,7 +234,7 @@ impl Trial {
 
     fn plan(&self, level: Level) -> Attempt {
         let exact: bool = !self.policy.inexact;
-        let fuses: bool = exactness::fuses(&self.baseline);
+
         let mut features: Vec<&'static str> = level.features().to_vec();
         if !exact && matches!(level, Level::V3 | Level::V4) && !self.conditions.forbids("fma") {
             features.push("fma");
@@ -256,8 +255,7 @@ impl Trial {
                 || frequency::loop_lanes(&self.baseline)
                     .iter()
                     .any(|lanes| *lanes > 1.0),
-            may_fuse: !exact || fuses,
-            must_fuse_alike: exact && fuses,
+            may_fuse: !exact || exactness::fuses(&self.baseline),
             strict_math: exact
                 && self.conditions.loose_math
                 && self.baseline.steps().any(Step::computes_floats),

@@ -58,10 +58,7 @@ pub fn order(
     if !attempt.may_fuse {
         tuning.push(("ffp-contract=", "off"));
     }
-    if attempt.must_fuse_alike {
-        // GCC does not always fuse in predicated loops, so they would not match the original.
-        tuning.push(("-param=vect-partial-vector-usage=", "0"));
-    }
+
     if attempt.strict_math {
         tuning.extend(LOOSE_MATH_OPTIONS.map(|name| (name, "0")));
     }

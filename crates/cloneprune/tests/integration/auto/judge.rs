@@ -26,7 +26,7 @@ fn kernels_are_cloned_and_chains_are_not() {
         build(&project);
         assert!(
             project
-                .clones("auto", "axpy")
+                .clones("auto", "then_call")
                 .contains(&project.level().to_owned())
         );
         assert_eq!(project.clones("auto", "walk"), [""; 0]);
