@@ -16,6 +16,8 @@ struct Trial {
   bool clone_kept;
 } trial;
 
+size_t allocated_for_clones;
+
 // GCC's own create_version_clone_with_body would announce the copy to interprocedural passes,
 // which are over by now and have freed what they need.
 cgraph_node *copy_function(cgraph_node *node, const std::string &symbol) {
@@ -90,6 +92,28 @@ cgraph_node *make_clone(const Reply &order) {
   return clone;
 }
 
+// GCC collects no garbage until its heap is large, so clones would add all of theirs to the peak.
+// While this lives, a small heap grows little further than it would have without any clone.
+class TighterHeap {
+public:
+  TighterHeap() {
+    size_t kilobytes_without_clones = (start_ - allocated_for_clones) / 1024;
+    if (kilobytes_without_clones < size_t(least_kilobytes_)) {
+      param_ggc_min_heapsize = kilobytes_without_clones / 2; // Much of that was freed by hand.
+      param_ggc_min_expand = 40;
+    }
+  }
+  ~TighterHeap() {
+    allocated_for_clones += timevar_ggc_mem_total - start_;
+    param_ggc_min_heapsize = least_kilobytes_;
+    param_ggc_min_expand = growth_percent_;
+  }
+
+private:
+  size_t start_ = timevar_ggc_mem_total;
+  int least_kilobytes_ = param_ggc_min_heapsize, growth_percent_ = param_ggc_min_expand;
+};
+
 // Runs inside the original's cgraph_node::expand, whose state is set aside meanwhile.
 void compile_quietly(cgraph_node *clone) {
   bool was_inhibited = warnings_inhibited();
@@ -137,6 +161,7 @@ void after_function(void *, void *) {
   SET_HARD_REG_SET(info.function_used_regs);
   info.preferred_incoming_stack_boundary = 0;
 
+  TighterHeap heap;
   bool any_kept = false;
   for (Reply order; !seen_error() && !(order = ask_engine("next", Json())).empty();) {
     trial.clone = make_clone(order);
