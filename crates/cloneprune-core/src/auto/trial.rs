@@ -7,7 +7,7 @@ use crate::arch::Arch;
 use crate::candidate::LevelOutcome;
 use crate::reason::Reason;
 
-/// A clone must be worth this much for each of its bytes. The three limits were set by the benchmark.
+/// A clone must be worth this much for each of its bytes. These limits were set by the benchmark.
 const LEAST_WORTH: f64 = 0.0007;
 
 /// A first clone must be able to reach this, or it is not compiled.
@@ -15,6 +15,10 @@ const LEAST_HOPE: f64 = 0.001;
 
 /// Wider vectors must promise this. They help few loops, and only on some CPUs.
 const LEAST_HOPE_OF_WIDENING: f64 = 0.003;
+
+/// At -O3 the originals are unrolled and vectorised already. Their clones are as large, for a smaller
+/// gain, and the user has chosen speed over size.
+const BYTE_WEIGHT_AT_O3: f64 = 0.2;
 
 /// Larger functions are left at the level below, where they have gained the most already.
 const MOST_BYTES_TO_WIDEN: f64 = 4096.0;
@@ -45,7 +49,6 @@ pub struct Attempt {
     /// Follow each vector loop with a narrower one for the remainder.
     pub vector_remainders: bool,
     pub may_fuse: bool,
-
     /// Keep every rounding, even if the original need not.
     pub strict_math: bool,
 }
@@ -149,7 +152,7 @@ impl Trial {
                 (Level::V4 | Level::Sve2, Some(may_widen)) => may_widen,
                 _ => {
                     estimate::best_hope(&self.baseline, self.own_level(), level, &self.source_loops)
-                        >= LEAST_HOPE
+                        >= LEAST_HOPE * self.byte_weight()
                 }
             };
             if has_hope || self.policy.tries_every_level() {
@@ -194,7 +197,7 @@ impl Trial {
         let reason: Reason = if self.policy.known_hot {
             self.weigh_hot(gain)
         } else {
-            weigh(gain)
+            weigh(gain, self.byte_weight())
         };
         let cloned: bool = matches!(reason, Reason::Pays | Reason::Listed) || self.policy.keep_all;
         let may_widen: bool = cloned
@@ -222,6 +225,14 @@ impl Trial {
         self.outcomes
     }
 
+    fn byte_weight(&self) -> f64 {
+        if self.conditions.optimize >= 3 {
+            BYTE_WEIGHT_AT_O3
+        } else {
+            1.0
+        }
+    }
+
     /// AArch64's baseline has the scalar instructions that x86-64 needs levels for.
     fn own_level(&self) -> Option<Level> {
         let is_arm: bool = self
@@ -234,7 +245,6 @@ impl Trial {
 
     fn plan(&self, level: Level) -> Attempt {
         let exact: bool = !self.policy.inexact;
-
         let mut features: Vec<&'static str> = level.features().to_vec();
         if !exact && matches!(level, Level::V3 | Level::V4) && !self.conditions.forbids("fma") {
             features.push("fma");
@@ -287,10 +297,10 @@ impl Trial {
     }
 }
 
-fn weigh(gain: Gain) -> Reason {
+fn weigh(gain: Gain, byte_weight: f64) -> Reason {
     if gain.worth <= 0.0 {
         Reason::NoGain
-    } else if gain.worth / gain.bytes < LEAST_WORTH {
+    } else if gain.worth / gain.bytes < LEAST_WORTH * byte_weight {
         Reason::TooCostly
     } else {
         Reason::Pays

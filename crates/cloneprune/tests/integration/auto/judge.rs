@@ -69,3 +69,23 @@ fn other_code_keeps_its_place_in_its_cache_lines() {
     };
     assert_eq!(offsets("auto"), offsets("plain"));
 }
+
+#[test]
+fn a_loop_that_the_baseline_vectorises_is_still_widened() {
+    let Some(project) = Project::x86_64() else {
+        return;
+    };
+    let source = "void blur(unsigned char *out, const unsigned char *in, int n) {
+        for (int x = 0; x < n; x++) out[x] = (in[x] + 2 * in[x + 1] + in[x + 2]) / 4; }";
+    project.dir.write("a.c", source);
+    project
+        .dir
+        .cloneprune()
+        .words("--auto gcc -O3 -c a.c")
+        .succeeds();
+    assert!(
+        project
+            .clones("a.o", "blur")
+            .contains(&"x86_64_v3".to_owned())
+    );
+}
