@@ -53,6 +53,10 @@ pub fn add_guard(
     )
 }
 
+pub fn can_guard(text: &[u8], symbol: &str, patch_nops: u32) -> bool {
+    guard_offset(text, symbol, patch_nops).is_some()
+}
+
 /// Where the guard goes, and whether a landing pad stands before that.
 fn guard_offset(text: &[u8], symbol: &str, mut patch_nops: u32) -> Option<(usize, bool)> {
     let mut found: Option<(usize, bool)> = None;

@@ -6,7 +6,9 @@ mod removal;
 mod rewrite;
 mod scratch;
 
-pub use guard::{add_guard, finish_clone, level_detector, new_inexact_instruction, pad_clone};
+pub use guard::{
+    add_guard, can_guard, finish_clone, level_detector, new_inexact_instruction, pad_clone,
+};
 pub use line::is_plain_symbol;
 pub use rewrite::{Rewrite, RewriteError};
 pub use scratch::{AssembleError, assemble};

@@ -161,10 +161,8 @@ impl Cloner {
     }
 
     pub fn install_clones(&mut self, functions: &Functions, rewrite: &mut Rewrite) -> Result<()> {
-        if !self.policy.inexact {
-            for tried in &mut self.tried {
-                withdraw_inexact_clones(tried, functions, rewrite)?;
-            }
+        for tried in &mut self.tried {
+            withdraw_unfit_clones(tried, functions, self.policy.inexact, rewrite)?;
         }
         let cloned: Vec<&Tried> = self
             .tried
@@ -184,12 +182,7 @@ impl Cloner {
                 output.patch_area.1,
                 self.dialect,
             )
-            .with_context(|| {
-                format!(
-                    "found no place for the guard of `{0}`; pass `--skip {0}`",
-                    tried.symbol
-                )
-            })?;
+            .context("the place for a guard has gone")?;
             rewrite.replace(output.text.clone(), text);
             let mut guard_tests: usize = tried.levels().len();
             for level in tried.levels() {
@@ -246,10 +239,11 @@ fn compiled<'a>(functions: &Functions<'a>, symbol: &str) -> Result<(&'a Function
     function.with_context(|| format!("GCC printed no code for `{symbol}`"))
 }
 
-/// The trial saw the clone before instructions were chosen, so they get a last look here.
-fn withdraw_inexact_clones(
+/// The trial saw both bodies before instructions were chosen, so they get a last look here.
+fn withdraw_unfit_clones(
     tried: &mut Tried,
     functions: &Functions,
+    inexact: bool,
     rewrite: &mut Rewrite,
 ) -> Result<()> {
     for (level, outcome) in tried
@@ -259,11 +253,20 @@ fn withdraw_inexact_clones(
     {
         let (_, original) = compiled(functions, &tried.symbol)?;
         let (clone, output) = compiled(functions, &level.clone_symbol(&tried.symbol))?;
-        if let Some(mnemonic) =
-            assembly::new_inexact_instruction(rewrite.text_of(original), rewrite.text_of(output))
-        {
-            *outcome =
-                Refusal::new(Reason::ChangesResults, format!("`{mnemonic}`")).into_outcome(*level);
+        let original_text: &[u8] = rewrite.text_of(original);
+        let refusal: Option<Refusal> =
+            if assembly::can_guard(original_text, &tried.symbol, original.patch_area.1) {
+                assembly::new_inexact_instruction(original_text, rewrite.text_of(output))
+                    .filter(|_| !inexact)
+                    .map(|mnemonic| Refusal::new(Reason::ChangesResults, format!("`{mnemonic}`")))
+            } else {
+                Some(Refusal::new(
+                    Reason::SpecialEntry,
+                    "code stands ahead of its patch area",
+                ))
+            };
+        if let Some(refusal) = refusal {
+            *outcome = refusal.into_outcome(*level);
             rewrite.remove(clone);
         }
     }

@@ -122,10 +122,7 @@ fn a_bad_table_fails_before_anything_is_compiled() {
     dir.write("bad.json", "{\n\"f\": {\"x86_64\": [\"v9\"]}}");
     for (options, message) in [
         ("--auto --table bad.json", "line 2 column"),
-        (
-            "--auto --table none.json",
-            "cannot read the table none.json",
-        ),
+        ("--auto --table none.json", "none.json: No such file"),
         ("--auto --table .", "ordinary file"),
         ("--table bad.json", "add --auto"),
     ] {
