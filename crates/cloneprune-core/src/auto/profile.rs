@@ -3,8 +3,8 @@
 //! The workload runs a few times at each level. A busy machine only ever adds time, so a function's
 //! time at a level is the mean of its faster runs, and its uncertainty is the larger of their spread
 //! and the error of sampling. A level is listed if it beats the best level below by more than that.
-//! Where nothing can be measured, because the build has no such clone, the function's share of the
-//! time decides; where the CPU lacks the level, the build's estimate stands.
+//! Where the CPU lacks the level, the build's estimate stands. In a build with no clones at all nothing
+//! can be measured, and the function's share of the time decides.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -43,7 +43,7 @@ pub enum Finding {
     NoFaster(f64),
     /// The build has the clone, but it was not run.
     Estimated,
-    /// The build has no such clone.
+    /// The build has no clones.
     Hot,
 }
 
@@ -132,13 +132,8 @@ impl Profile {
                     }
                 }
                 None if is_built => Finding::Estimated,
+                _ if self.built.0.is_empty() && row.share >= LEAST_UNMEASURED_SHARE => Finding::Hot,
                 // The build passed this level over, and no run speaks for it.
-                None if built.is_some() => continue,
-                _ if row.share >= LEAST_UNMEASURED_SHARE
-                    && row.levels().len() == row.findings.len() =>
-                {
-                    Finding::Hot
-                }
                 _ => continue,
             };
             row.findings.push((level, finding));
@@ -215,7 +210,7 @@ mod tests {
         );
         let at_v3 = runs(&[("wide", [500; 3]), ("uncloned", [500; 3])]);
         profile.runs.insert(Some(V3), at_v3);
-        let expected = table(&[("wide", &[V3, V4]), ("uncloned", &[V3, V4])]);
+        let expected = table(&[("wide", &[V3, V4])]);
         assert_eq!(profile.table(), expected);
         assert!(profile.is_settled());
     }
