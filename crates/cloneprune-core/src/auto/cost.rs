@@ -8,7 +8,7 @@ use super::work::{Input, Op, Step, Work};
 pub const INSTRUCTIONS_PER_CYCLE: f64 = 3.5;
 
 /// Scalable vectors are taken to be 256 bits wide, twice the least.
-const SCALABLE_FACTOR: f64 = 2.0;
+pub const SCALABLE_FACTOR: f64 = 2.0;
 
 /// Fewer of a CPU's units handle vectors than integers.
 const VECTOR_FACTOR: f64 = 1.3;
@@ -61,6 +61,7 @@ pub fn time(step: &Step, level: Option<Level>) -> f64 {
         Op::Divide | Op::SquareRoot => 10.0,
         Op::Call(_) | Op::MathCall(_) | Op::Helper => 20.0,
         Op::Store => 1.5,
+        Op::Branch => 2.0,
         _ => 1.0,
     };
     if !step.is_vector() {

@@ -4,6 +4,8 @@
 //! passes is not: it is too low for vectors to show a gain, and each transformation scales it in its own
 //! way. Every loop is taken to handle the same number of elements instead, unless it has a lower bound.
 
+use rustc_hash::FxHashSet;
+
 use super::cost;
 use super::work::{Op, Work};
 
@@ -11,6 +13,13 @@ const ASSUMED_ELEMENTS: f64 = 256.0;
 
 pub fn block_weights(work: &Work) -> Vec<f64> {
     let lanes: Vec<f64> = loop_lanes(work);
+
+    let scalable: FxHashSet<usize> = work
+        .blocks
+        .iter()
+        .filter(|block| block.steps.iter().any(|step| step.shape.scalable))
+        .map(|block| block.in_loop)
+        .collect();
     let share_of_pass = |runs: f64, around: usize| {
         let passes: f64 = work.loop_at(around).map_or(1.0, |around| around.runs);
         if passes > 0.0 {
@@ -22,9 +31,15 @@ pub fn block_weights(work: &Work) -> Vec<f64> {
     let passes_of = |mut number: usize| {
         let mut passes: f64 = 1.0;
         while let Some(nest) = work.loop_at(number) {
-            let bound: f64 = nest
-                .most_repeats
-                .map_or(f64::MAX, |repeats| repeats as f64 + 1.0);
+            let bound: f64 = match nest.most_repeats {
+                // The compiler's bound is for the narrowest that scalable vectors can be.
+                Some(repeats) if scalable.contains(&number) && lanes[number] > 1.0 => {
+                    (repeats as f64 + 1.0) / cost::SCALABLE_FACTOR
+                }
+                Some(repeats) => repeats as f64 + 1.0,
+
+                None => f64::MAX,
+            };
             passes *= (ASSUMED_ELEMENTS / lanes[number]).min(bound)
                 * share_of_pass(nest.entries, nest.parent);
             number = nest.parent;

@@ -23,8 +23,8 @@ const BYTE_WEIGHT_AT_O3: f64 = 0.2;
 /// Larger functions are left at the level below, where they have gained the most already.
 const MOST_BYTES_TO_WIDEN: f64 = 4096.0;
 
-/// The entry and remainder of a single loop, which should not count against the simplest kernels.
-const FREE_BYTES_TO_WIDEN: f64 = 200.0;
+/// Small kernels are called more often than large functions, so their first bytes count for half.
+const CHEAP_BYTES: f64 = 640.0;
 
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
@@ -205,8 +205,7 @@ impl Trial {
         let cloned: bool = matches!(reason, Reason::Pays | Reason::Listed) || self.policy.keep_all;
         let may_widen: bool = cloned
             && gain.bytes <= MOST_BYTES_TO_WIDEN
-            && gain.worth_of_widening / (gain.bytes - FREE_BYTES_TO_WIDEN).max(FREE_BYTES_TO_WIDEN)
-                >= LEAST_HOPE_OF_WIDENING;
+            && gain.worth_of_widening / charged(gain.bytes) >= LEAST_HOPE_OF_WIDENING;
         self.may_widen = (level != Level::V2).then_some(may_widen);
         if cloned {
             self.last_kept = Some((level, clone));
@@ -301,10 +300,14 @@ impl Trial {
     }
 }
 
+fn charged(bytes: f64) -> f64 {
+    bytes - bytes.min(CHEAP_BYTES) / 2.0
+}
+
 fn weigh(gain: Gain, byte_weight: f64) -> Reason {
     if gain.worth <= 0.0 {
         Reason::NoGain
-    } else if gain.worth / gain.bytes < LEAST_WORTH * byte_weight {
+    } else if gain.worth / charged(gain.bytes) < LEAST_WORTH * byte_weight {
         Reason::TooCostly
     } else {
         Reason::Pays
