@@ -91,6 +91,14 @@ impl Profile {
         rows
     }
 
+    /// Whether the workload ran long enough to tell anything, if only that no clone matters.
+    pub fn has_enough_samples(&self) -> bool {
+        let baseline = self.runs.get(&None).into_iter().flatten();
+        baseline
+            .flat_map(Run::values)
+            .any(|samples| *samples as f64 >= FEWEST_SAMPLES)
+    }
+
     pub fn table(&self) -> Table {
         let entries = self.rows().into_iter().map(|row| (row.levels(), row));
         let entries = entries.filter(|(levels, _)| !levels.is_empty());
@@ -213,6 +221,13 @@ mod tests {
         let expected = table(&[("wide", &[V3, V4])]);
         assert_eq!(profile.table(), expected);
         assert!(profile.is_settled());
+    }
+
+    #[test]
+    fn a_workload_that_runs_no_clone_gives_an_empty_table() {
+        let profile = profile(&[("idle", &[V3])], &[("interpreter", [900; 3])]);
+        assert!(profile.has_enough_samples());
+        assert_eq!(profile.table(), table(&[]));
     }
 
     #[test]

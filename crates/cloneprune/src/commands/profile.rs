@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let rows = profile.rows();
     ensure!(
-        !rows.is_empty(),
+        profile.has_enough_samples(),
         "too few samples fell in any one function; let the workload run for longer"
     );
     let table = profile.table();
