@@ -29,7 +29,10 @@ impl<'a> Line<'a> {
             b"#APP" => Self::InlineAssembly { begins: true },
             b"#NO_APP" => Self::InlineAssembly { begins: false },
             [] | [b'#', ..] | [b'/', b'/', ..] => Self::Comment,
-            [name @ .., b':'] if operands.is_empty() => Self::Label(name),
+            // GCC 16 quotes names in Intel syntax.
+            [b'"', name @ .., b'"', b':'] | [name @ .., b':'] if operands.is_empty() => {
+                Self::Label(name)
+            }
             [b'.', ..] if !word.ends_with(b":") => Self::Directive {
                 name: word,
                 operands,
@@ -102,9 +105,30 @@ pub fn is_plain_symbol(symbol: impl AsRef<[u8]>) -> bool {
         && symbol.iter().copied().all(is_symbol_byte)
 }
 
-/// The first of a directive's operands.
+/// Whether quotes among a directive's operands stand around symbols, rather than around text.
+pub fn takes_symbols(directive: &[u8]) -> bool {
+    matches!(
+        directive,
+        b".set"
+            | b".type"
+            | b".size"
+            | b".globl"
+            | b".weak"
+            | b".hidden"
+            | b".protected"
+            | b".internal"
+            | b".quad"
+            | b".long"
+    )
+}
+
+/// The first of a directive's operands, without its quotes.
 pub fn first_operand(operands: &[u8]) -> &[u8] {
-    &operands[..operands.find_byteset(b", \t").unwrap_or(operands.len())]
+    let operand: &[u8] = &operands[..operands.find_byteset(b", \t").unwrap_or(operands.len())];
+    match operand {
+        [b'"', name @ .., b'"'] => name,
+        name => name,
+    }
 }
 
 /// The word that follows `key` among a directive's operands.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::line::{Line, first_operand, is_symbol_byte, word_after};
+use super::line::{Line, first_operand, is_symbol_byte, takes_symbols, word_after};
 use super::removal::{Filling, Remains, hollow_out, section_of};
 use crate::protocol::{Dispatcher, Function, Output};
 
@@ -232,7 +232,9 @@ impl<'a> Rewrite<'a> {
                     out.extend(raw.replace("gnu_indirect_function", "function"));
                 }
                 // A name in a string, or as a group's signature, is not a reference.
-                Line::Directive { operands, .. } if operands.contains(&b'"') => {
+                Line::Directive { name, operands }
+                    if operands.contains(&b'"') && !takes_symbols(name) =>
+                {
                     out.extend_from_slice(raw)
                 }
                 _ => match self.shortcut(line) {
@@ -264,7 +266,7 @@ impl<'a> Rewrite<'a> {
         };
         let target: Option<&[u8]> = operands
             .split_once_str(",")
-            .map(|(_, target)| target.trim_ascii());
+            .map(|(_, target)| first_operand(target.trim_ascii()));
         type_operands.ends_with(b"gnu_indirect_function")
             && target.is_some_and(|to| self.dissolved.contains(to))
     }
