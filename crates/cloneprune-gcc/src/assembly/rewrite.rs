@@ -69,6 +69,10 @@ impl<'a> Rewrite<'a> {
         &self.text[output.text.clone()]
     }
 
+        pub fn has_changed(&self, output: &Output) -> bool {
+        self.replacements.contains_key(&output.text.start)
+    }
+
     /// Removes a function in favour of an equal one. A public symbol stays, as an alias.
     pub fn merge(&mut self, removed: &Function, heir: &Function) {
         let linkage: Vec<u8> = self.hollow(removed, Filling::Nothing);
