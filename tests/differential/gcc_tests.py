@@ -87,10 +87,10 @@ def plan(args: argparse.Namespace) -> list[Job]:
         numbered = [(number, test) for number, test in enumerate(tests, args.seed) if args.k in test.name]
         if args.count is not None:
             numbered = random.Random(args.seed).sample(numbered, min(args.count, len(numbered)))
-                modes = ["keep-all"] + ["auto"] * (not args.unusual) + ["prune"] * (suite == "versions")
+        modes = ["keep-all"] + ["auto"] * (not args.unusual) + ["prune"] * (suite == "versions")
         for number, test in numbered:
             flag_sets = FLAG_SETS if args.all_flags else [FLAG_SETS[number % len(FLAG_SETS)]]
-                        if args.unusual:
+            if args.unusual:
                 flag_sets = [f"{flags} {unusual_flags(args.cc, f'{args.seed} {test.name}')}" for flags in flag_sets]
             jobs += [Job(test, flags, mode) for flags in flag_sets for mode in modes]
     return jobs

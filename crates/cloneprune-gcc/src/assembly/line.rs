@@ -29,10 +29,7 @@ impl<'a> Line<'a> {
             b"#APP" => Self::InlineAssembly { begins: true },
             b"#NO_APP" => Self::InlineAssembly { begins: false },
             [] | [b'#', ..] | [b'/', b'/', ..] => Self::Comment,
-            // GCC 16 quotes names in Intel syntax.
-            [b'"', name @ .., b'"', b':'] | [name @ .., b':'] if operands.is_empty() => {
-                Self::Label(name)
-            }
+            [name @ .., b':'] if operands.is_empty() => Self::Label(unquoted(name)),
             [b'.', ..] if !word.ends_with(b":") => Self::Directive {
                 name: word,
                 operands,
@@ -66,7 +63,7 @@ impl<'a> Line<'a> {
             return None;
         };
         let operand: &[u8] = operands.fields_with(char::is_whitespace).next()?;
-        let symbol: &[u8] = operand.strip_suffix(b"@PLT").unwrap_or(operand);
+        let symbol: &[u8] = unquoted(operand.strip_suffix(b"@PLT").unwrap_or(operand));
         is_plain_symbol(symbol).then_some(symbol)
     }
 }
@@ -124,8 +121,12 @@ pub fn takes_symbols(directive: &[u8]) -> bool {
 
 /// The first of a directive's operands, without its quotes.
 pub fn first_operand(operands: &[u8]) -> &[u8] {
-    let operand: &[u8] = &operands[..operands.find_byteset(b", \t").unwrap_or(operands.len())];
-    match operand {
+    unquoted(&operands[..operands.find_byteset(b", \t").unwrap_or(operands.len())])
+}
+
+/// GCC 16 quotes symbols in Intel syntax.
+fn unquoted(symbol: &[u8]) -> &[u8] {
+    match symbol {
         [b'"', name @ .., b'"'] => name,
         name => name,
     }
@@ -157,6 +158,7 @@ mod tests {
         let target = |text: &'static str| Line::parse(text.as_bytes()).direct_target();
         assert_eq!(target("\tcall\tf.avx2@PLT\t# 9"), Some(&b"f.avx2"[..]));
         assert_eq!(target("\tbl\tf"), Some(&b"f"[..]));
+        assert_eq!(target("\tcall\t\"f\"@PLT"), Some(&b"f"[..]));
         assert_eq!(target("\tcall\t*f@GOTPCREL(%rip)"), None);
         assert_eq!(target("\tleaq\tf(%rip), %rax"), None);
     }

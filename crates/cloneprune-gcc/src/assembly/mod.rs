@@ -1,14 +1,14 @@
 //! The assembly that GCC prints: reading its lines, rewriting it, and assembling a scratch copy.
 
+mod clone;
 mod guard;
 mod line;
 mod removal;
 mod rewrite;
 mod scratch;
 
-pub use guard::{
-    add_guard, can_guard, finish_clone, level_detector, new_inexact_instruction, pad_clone,
-};
+pub use clone::{finish_clone, new_inexact_instruction, pad_clone};
+pub use guard::{GuardPlace, level_detector};
 pub use line::is_plain_symbol;
 pub use rewrite::{Rewrite, RewriteError};
 pub use scratch::{AssembleError, assemble};

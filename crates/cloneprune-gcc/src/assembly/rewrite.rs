@@ -69,7 +69,7 @@ impl<'a> Rewrite<'a> {
         &self.text[output.text.clone()]
     }
 
-        pub fn has_changed(&self, output: &Output) -> bool {
+    pub fn has_changed(&self, output: &Output) -> bool {
         self.replacements.contains_key(&output.text.start)
     }
 
@@ -256,7 +256,16 @@ impl<'a> Rewrite<'a> {
         };
         let old: &[u8] = line.direct_target()?;
         let new: &[u8] = self.shortcuts.get(old)?;
-        Some([b"\t", mnemonic, b"\t", new, &operands[old.len()..], b"\n"].concat())
+        Some(
+            [
+                b"\t",
+                mnemonic,
+                b"\t",
+                &operands.replacen(old, new, 1),
+                b"\n",
+            ]
+            .concat(),
+        )
     }
 
     /// GCC defines an ifunc, or an alias of one, as a `.type` line followed by a `.set` line.

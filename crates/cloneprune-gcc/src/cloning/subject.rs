@@ -61,7 +61,6 @@ impl Subject {
             .is_some_and(|option| option != "-fhosted" && option != "-fno-freestanding");
         conditions.own_target = self.function.versioning.is_some()
             || self.function.symbol.ends_with(".resolver")
-
             || ["target", "target_version"]
                 .iter()
                 .any(|name| self.has_attribute(name));

@@ -1,21 +1,19 @@
-//! Runs the trial of each function as GCC reaches it, and guards the ones whose clones were kept.
+//! Runs the trial of each function as GCC reaches it.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use cloneprune_core::arch::Arch;
 use cloneprune_core::auto::work::Work;
 use cloneprune_core::auto::{Level, Policy, Refusal, Trial};
 use cloneprune_core::candidate::{Candidate, LevelOutcome};
 use cloneprune_core::reason::Reason;
-use cloneprune_core::source::SourceLine;
 use cloneprune_elf::Image;
 use cloneprune_gcc::assembly::{self, Dialect, Rewrite};
 use cloneprune_gcc::cloning::{self, Subject};
-use cloneprune_gcc::protocol::{AutoSettings, Function, Hello, Output};
-use rustc_hash::FxHashMap;
+use cloneprune_gcc::protocol::{AutoSettings, Hello};
 
 use super::groups::Functions;
+use super::install::{Installer, Tried};
 use super::listing::Listing;
 use super::selection::Selection;
 
@@ -37,23 +35,6 @@ struct Running {
     record: Tried,
     given: BTreeMap<String, bool>,
     hand_tuned: bool,
-}
-
-struct Tried {
-    symbol: String,
-    location: Option<SourceLine>,
-    profiling: bool,
-    outcomes: Vec<(Level, LevelOutcome)>,
-}
-
-impl Tried {
-    fn levels(&self) -> Vec<Level> {
-        self.outcomes
-            .iter()
-            .filter(|(_, outcome)| outcome.cloned)
-            .map(|(level, _)| *level)
-            .collect()
-    }
 }
 
 impl Cloner {
@@ -161,46 +142,12 @@ impl Cloner {
     }
 
     pub fn install_clones(&mut self, functions: &Functions, rewrite: &mut Rewrite) -> Result<()> {
-        for tried in &mut self.tried {
-            withdraw_unfit_clones(tried, functions, self.policy.inexact, rewrite)?;
-        }
-        let cloned: Vec<&Tried> = self
-            .tried
-            .iter()
-            .filter(|tried| !tried.levels().is_empty())
-            .collect();
-        let by_symbol: FxHashMap<&str, &Tried> = cloned
-            .iter()
-            .map(|tried| (tried.symbol.as_str(), *tried))
-            .collect();
-        for tried in &cloned {
-            let (_, output) = compiled(functions, &tried.symbol)?;
-            let text = assembly::add_guard(
-                rewrite.text_of(output),
-                &tried.symbol,
-                &tried.levels(),
-                output.patch_area.1,
-                self.dialect,
-            )
-            .context("the place for a guard has gone")?;
-            rewrite.replace(output.text.clone(), text);
-            let mut guard_tests: usize = tried.levels().len();
-            for level in tried.levels() {
-                let symbol: String = level.clone_symbol(&tried.symbol);
-                let (_, clone) = compiled(functions, &symbol)?;
-                let shortcut =
-                    |callee: &str| shortcut(by_symbol.get(callee)?, level, tried, functions);
-                let mut text: Vec<u8> = assembly::finish_clone(rewrite.text_of(clone), shortcut);
-                if self.dialect.arch == Arch::X86_64 {
-                    text = assembly::pad_clone(&text, &symbol, std::mem::take(&mut guard_tests));
-                }
-                rewrite.replace(clone.text.clone(), text);
-            }
-        }
-        if !cloned.is_empty() {
-            rewrite.append(assembly::level_detector(self.dialect.arch));
-        }
-        Ok(())
+        let installer = Installer {
+            functions,
+            dialect: self.dialect,
+            inexact: self.policy.inexact,
+        };
+        installer.install(&mut self.tried, rewrite)
     }
 
     /// The clones in the finished `text` get their true sizes in place of the estimates.
@@ -228,59 +175,6 @@ impl Cloner {
     }
 
     fn has_clones(&self) -> bool {
-        self.tried.iter().any(|tried| !tried.levels().is_empty())
+        self.tried.iter().any(|tried| tried.has_clones())
     }
-}
-
-fn compiled<'a>(functions: &Functions<'a>, symbol: &str) -> Result<(&'a Function, &'a Output)> {
-    let function = functions
-        .get(symbol)
-        .and_then(|function| Some((*function, function.output.as_ref()?)));
-    function.with_context(|| format!("GCC printed no code for `{symbol}`"))
-}
-
-/// The trial saw both bodies before instructions were chosen, so they get a last look here.
-fn withdraw_unfit_clones(
-    tried: &mut Tried,
-    functions: &Functions,
-    inexact: bool,
-    rewrite: &mut Rewrite,
-) -> Result<()> {
-    for (level, outcome) in tried
-        .outcomes
-        .iter_mut()
-        .filter(|(_, outcome)| outcome.cloned)
-    {
-        let (_, original) = compiled(functions, &tried.symbol)?;
-        let (clone, output) = compiled(functions, &level.clone_symbol(&tried.symbol))?;
-        let original_text: &[u8] = rewrite.text_of(original);
-        let refusal: Option<Refusal> =
-            if assembly::can_guard(original_text, &tried.symbol, original.patch_area.1) {
-                assembly::new_inexact_instruction(original_text, rewrite.text_of(output))
-                    .filter(|_| !inexact)
-                    .map(|mnemonic| Refusal::new(Reason::ChangesResults, format!("`{mnemonic}`")))
-            } else {
-                Some(Refusal::new(
-                    Reason::SpecialEntry,
-                    "code stands ahead of its patch area",
-                ))
-            };
-        if let Some(refusal) = refusal {
-            *outcome = refusal.into_outcome(*level);
-            rewrite.remove(clone);
-        }
-    }
-    Ok(())
-}
-
-/// The clone that a clone at `level` may call in place of `callee`, past its guard.
-fn shortcut(callee: &Tried, level: Level, caller: &Tried, functions: &Functions) -> Option<String> {
-    let (function, output) = compiled(functions, &callee.symbol).ok()?;
-    // The linker may keep another object's copy of an inline function, and drop this one's clones.
-    let may_be_replaced: bool = function.interposable
-        || (function.comdat_group.is_some() && callee.symbol != caller.symbol);
-    let has_entry_hook: bool = callee.profiling || output.patch_area != (0, 0);
-    // A higher level than the caller's is the guard's to find.
-    let best: Level = callee.levels().pop().filter(|best| *best <= level)?;
-    (!may_be_replaced && !has_entry_hook).then(|| best.clone_symbol(&callee.symbol))
 }

@@ -3,6 +3,7 @@
 mod auto;
 mod facts;
 mod groups;
+mod install;
 mod listing;
 mod prune;
 mod selection;

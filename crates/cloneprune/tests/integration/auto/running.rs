@@ -134,3 +134,20 @@ fn callers_do_not_take_a_clones_registers_for_the_originals() {
     assert!(!project.clones("a.out", "shift").is_empty());
     project.program("Nehalem").succeeds();
 }
+
+#[test]
+fn resolvers_are_left_to_pruning() {
+    for project in Project::sample() {
+        let target: &str = if project.is_x86_64() { "avx2" } else { "sve" };
+        let source: String = format!(
+            r#"#define CLONES __attribute__((noinline, target_clones("default", "{target}")))
+            CLONES static int inner(int x) {{ return x + 1; }}
+            CLONES int outer(int x) {{ return inner(x); }}
+            int main(void) {{ return outer(1) != 2; }}"#
+        );
+        project.dir.write("a.c", source);
+        project.auto("-O2 -w a.c");
+        assert!(!project.tool("nm", "a.out").contains("resolver."));
+        project.program(project.best_cpu()).succeeds();
+    }
+}
