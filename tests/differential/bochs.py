@@ -7,7 +7,8 @@
 Bochs has faults of its own, so a program that differs is run again at the baseline, and so is its plain build
 if there is one. Where the plain build differs in the same way, cloneprune is not the cause, and that is no
 failure. Where only the v4 clones differ, build plainly with -O3 -march=x86-64-v4 -ffp-contract=off and add that:
-if it differs too, the fault is GCC's or Bochs's.
+if it differs too, the fault is GCC's or Bochs's. One fault of Bochs 2.7 is known: it truncates a double of 2^63
+or more to an unsigned 64-bit integer of all ones (vcvttsd2usi, vcvttpd2uqq).
 """
 
 from __future__ import annotations
