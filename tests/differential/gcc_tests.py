@@ -100,7 +100,7 @@ def main() -> int:
     parser = options(__doc__, count=None)
     parser.add_argument("--suite", action="append", choices=dejagnu.SUITES, help="--count is for each suite")
     parser.add_argument("--all-flags", action="store_true", help="give each test every set of flags, not one")
-        parser.add_argument("--unusual", action="store_true", help="add three seldom used flags to each test")
+    parser.add_argument("--unusual", action="store_true", help="add three seldom used flags to each test")
     parser.add_argument("-k", default="", metavar="SUBSTRING", help="only tests named like this")
     args = parser.parse_args()
     runner = Runner(args)

@@ -4,6 +4,7 @@
 #include "describe_symbol.h"
 #include "describe_work.h"
 #include "engine.h"
+#include "restart.h"
 
 namespace cloneprune {
 namespace {
@@ -164,8 +165,10 @@ void after_function(void *, void *) {
   TighterHeap heap;
   bool any_kept = false;
   for (Reply order; !seen_error() && !(order = ask_engine("next", Json())).empty();) {
+    begin_clone(order[0]);
     trial.clone = make_clone(order);
     compile_quietly(trial.clone);
+    end_clone();
     any_kept |= trial.clone_kept;
     if (!trial.clone_kept)
       trial.clone->remove();
@@ -181,9 +184,10 @@ void mark_freestanding(void *, void *) {
   cgraph_node *node;
   for (unsigned i = 1; flag_generate_lto && i < save_decoded_options_count; i++)
     if (!strcmp(save_decoded_options[i].orig_option_with_args_text, "-ffreestanding"))
-      FOR_EACH_DEFINED_FUNCTION(node)
-  DECL_ATTRIBUTES(node->decl) =
-      tree_cons(get_identifier("cloneprune freestanding"), NULL_TREE, DECL_ATTRIBUTES(node->decl));
+      FOR_EACH_DEFINED_FUNCTION(node) {
+        DECL_ATTRIBUTES(node->decl) = tree_cons(get_identifier("cloneprune freestanding"),
+                                                NULL_TREE, DECL_ATTRIBUTES(node->decl));
+      }
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 
 // System headers come first: GCC's own poison names that they use.
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -131,7 +132,8 @@ inline std::vector<uint64_t> isa_bits(tree decl) {
 inline std::vector<Feature> current_features() {
   return {{"simd", bool(TARGET_SIMD), !TARGET_SIMD},
           {"sve", bool(TARGET_SVE), false},
-          {"sve2", bool(TARGET_SVE2), false}};
+          {"sve2", bool(TARGET_SVE2), false},
+          {"fixed vector length", aarch64_sve_vg.is_constant(), false}};
 }
 
 inline std::vector<Feature> landmark_features(tree) { return {}; }

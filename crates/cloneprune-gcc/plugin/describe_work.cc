@@ -68,6 +68,8 @@ std::vector<tree> describe_operation(Json &out, gimple *statement) {
   if (auto *call = dyn_cast<gcall *>(statement)) {
     describe_callee(out, call);
     tree result = gimple_call_internal_p(call) ? NULL_TREE : gimple_call_return_type(call);
+    if (gimple_call_internal_p(call, IFN_VA_ARG)) // The second argument points to the type fetched.
+      result = TREE_TYPE(TREE_TYPE(gimple_call_arg(call, 1)));
     unsigned widest = result ? widest_vector(result) : 0;
     for (unsigned i = 0; i < gimple_call_num_args(call); i++) {
       inputs.push_back(gimple_call_arg(call, i));

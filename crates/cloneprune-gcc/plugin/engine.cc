@@ -104,6 +104,8 @@ Reply ask_engine(const char *request, const Json &content, const std::string &at
   return reply;
 }
 
+bool has_engine() { return engine_line != nullptr; }
+
 void stop_engine() {
   if (!engine_line)
     return;

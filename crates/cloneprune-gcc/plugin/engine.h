@@ -12,6 +12,7 @@ bool has_argument(const char *key);
 
 // Sends {"<request>": content} and the attachment. Ends the compilation if no reply comes.
 Reply ask_engine(const char *request, const Json &content, const std::string &attachment = "");
+bool has_engine();
 void stop_engine();
 
 } // namespace cloneprune

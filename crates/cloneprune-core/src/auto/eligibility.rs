@@ -45,6 +45,9 @@ pub struct Conditions {
     /// The extensions that it is compiled for, and those that the user has forbidden.
     pub features: Vec<String>,
     pub turned_off: Vec<String>,
+    /// The levels at which the compiler crashed on its clone, or gave an error.
+    #[serde(skip)]
+    pub failed_levels: Vec<Level>,
 }
 
 impl Conditions {
@@ -144,6 +147,11 @@ pub fn check_level(conditions: &Conditions, level: Level) -> Result<(), Refusal>
         .find(|feature| conditions.forbids(feature));
     refuse_if([
         (conditions.own_level() >= Some(level), Reason::HasLevel, ""),
+        (
+            conditions.failed_levels.contains(&level),
+            Reason::NotCopyable,
+            "the compiler fails on its clone",
+        ),
         (
             forbidden.is_some(),
             Reason::TurnedOff,

@@ -99,6 +99,8 @@ fn internal(name: &str) -> Option<Op> {
             "VEC_SET" | "VEC_SHL_INSERT" => Op::Shuffle,
             "VEC_EXTRACT" | "EXTRACT_LAST" | "FOLD_EXTRACT_LAST" => Op::Extract,
             "DEFERRED_INIT" => Op::Copy,
+            // It receives a value by the calling convention, as a call does.
+            "VA_ARG" => Op::Call("va_arg".to_owned()),
             "ADD" | "VEC_ADDSUB" => Op::Add,
             "SUB" => Op::Subtract,
             "MUL" => Op::Multiply,

@@ -70,6 +70,10 @@ impl Subject {
         .or(self.split_stack.then_some("-fsplit-stack"))
         .map(str::to_owned);
         conditions.copyable &= is_plain_symbol(&self.function.symbol);
+        // Such a clone would be right only on CPUs with vectors of that length.
+        if conditions.has("fixed vector length") && !conditions.has("sve") {
+            conditions.turned_off.push("sve".to_owned());
+        }
         // AArch64 keeps no record of what was turned off, other than the option's text.
         for extensions in [last_of(&["-march="]), last_of(&["-mcpu="])]
             .into_iter()

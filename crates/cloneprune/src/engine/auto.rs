@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use cloneprune_core::auto::work::Work;
-use cloneprune_core::auto::{Level, Policy, Refusal, Trial};
+use cloneprune_core::auto::{Conditions, Level, Policy, Refusal, Trial};
 use cloneprune_core::candidate::{Candidate, LevelOutcome};
 use cloneprune_core::reason::Reason;
 use cloneprune_elf::Image;
@@ -20,7 +20,14 @@ use super::selection::Selection;
 /// Keeps every clone that is safe, so that tests see faults which the estimate would hide.
 const KEEP_ALL_VARIABLE: &str = "CLONEPRUNE_TEST_KEEP_ALL";
 
+/// The plugin lists the clones that GCC failed on here, and starts the compiler afresh.
+const FAILED_CLONES_VARIABLE: &str = "CLONEPRUNE_FAILED_CLONES";
+
+/// Each failure costs the compile so far, so after this many the unit gets no clones.
+const MOST_FAILED_CLONES: usize = 8;
+
 pub struct Cloner {
+    failed_clones: Vec<String>,
     policy: Policy,
     selection: Selection,
     listing: Option<Listing>,
@@ -53,7 +60,12 @@ impl Cloner {
         levels.retain(|level| level.arch() == arch);
         levels.sort();
         levels.dedup();
+        let failed_clones: String = std::env::var(FAILED_CLONES_VARIABLE).unwrap_or_default();
         Ok(Self {
+            failed_clones: failed_clones
+                .split_ascii_whitespace()
+                .map(str::to_owned)
+                .collect(),
             policy: Policy {
                 levels,
                 inexact: settings.inexact,
@@ -82,13 +94,18 @@ impl Cloner {
     /// Says whether any clone of the function is to be attempted.
     pub fn consider(&mut self, mut subject: Subject) -> bool {
         let source: Work = std::mem::take(&mut subject.work).into();
-        let veto: Option<Refusal> = (!self.selection.includes(&subject.function))
-            .then(|| Refusal::new(Reason::Excluded, ""));
+        let veto: Option<Refusal> = self.veto(&subject);
         let mut policy: Policy = self.policy.clone();
         if let Some(listing) = &self.listing {
             policy.levels.clone_from(&listing.levels);
         }
-        let trial = Trial::begin(policy, subject.conditions(&self.options), &source, veto);
+        let mut conditions: Conditions = subject.conditions(&self.options);
+        let has_failed = |level: &Level| {
+            self.failed_clones
+                .contains(&level.clone_symbol(&subject.function.symbol))
+        };
+        conditions.failed_levels = policy.levels.iter().copied().filter(has_failed).collect();
+        let trial = Trial::begin(policy, conditions, &source, veto);
         let has_attempts: bool = trial.has_attempts();
         self.current = Some(Running {
             trial,
@@ -105,6 +122,19 @@ impl Cloner {
             self.end_trial();
         }
         has_attempts
+    }
+
+    fn veto(&self, subject: &Subject) -> Option<Refusal> {
+        if !self.selection.includes(&subject.function) {
+            Some(Refusal::new(Reason::Excluded, ""))
+        } else if self.failed_clones.len() >= MOST_FAILED_CLONES {
+            Some(Refusal::new(
+                Reason::NotCopyable,
+                "the compiler fails on too many clones in this unit",
+            ))
+        } else {
+            None
+        }
     }
 
     pub fn trial(&mut self) -> Result<&mut Trial> {

@@ -37,6 +37,12 @@ fn levels_are_chosen_and_skipped() {
                 ("--auto=sve2", "", "sve2"),
                 ("--auto", "-march=armv8.2-a+sve", "sve2"),
                 ("--auto", "-march=armv8.2-a+nosve", ""),
+                ("--auto", "-msve-vector-bits=512", ""),
+                (
+                    "--auto",
+                    "-march=armv8.2-a+sve -msve-vector-bits=512",
+                    "sve2",
+                ),
             ]
         };
         for (options, flags, expected) in cases {
@@ -95,6 +101,20 @@ fn some_functions_are_never_cloned() {
     let arguments = "-O2 -mgeneral-regs-only -c handlers.c";
     project.auto(arguments);
     assert!(!project.tool("nm", "handlers.o").contains("x86_64"));
+}
+
+#[test]
+fn wide_vectors_from_a_va_list_rule_clones_out() {
+    let Some(project) = Project::x86_64() else {
+        return;
+    };
+    let source = "struct box { float v __attribute__((vector_size(BYTES))); };
+        float first(__builtin_va_list list) { return __builtin_va_arg(list, struct box).v[0]; }";
+    project.dir.write("a.c", source);
+    for (bytes, clones) in [(16, 2), (32, 0)] {
+        project.auto(&format!("-O2 -DBYTES={bytes} -c a.c"));
+        assert_eq!(project.clones("a.o", "first").len(), clones);
+    }
 }
 
 #[test]

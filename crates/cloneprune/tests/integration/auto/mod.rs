@@ -2,6 +2,7 @@
 
 mod bits;
 mod choice;
+mod failures;
 mod judge;
 mod running;
 mod tools;
