@@ -43,7 +43,7 @@ class Test:
 
     def driver(self, chain: Toolchain) -> list[str]:
         """Newer compilers reject much that GCC 12's tests take for granted."""
-        if self.sources[0].suffix == ".C":
+        if self.sources[0].suffix != ".c":
             return [chain.cxx, "-w", "-std=gnu++17"]
         return [chain.cc, "-w", "-std=gnu17", "-fpermissive"]
 

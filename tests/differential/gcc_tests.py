@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import dejagnu
+from bochs import Avx512Batch
 from harness import KEEP_ALL, Skip, Tally, cloned_levels, options, outcomes_by_level
-from toolchain import Failure, Toolchain, call
+from toolchain import Failure, Outcome, Toolchain, call
 
 FLAG_SETS = ["-O2", "-O3 -g", "-O2 -flto", "-O3", "-O2 -g", "-O3 -g -flto"]
 UNUSUAL_FLAGS = {
@@ -19,7 +20,7 @@ UNUSUAL_FLAGS = {
         -fno-asynchronous-unwind-tables -fno-omit-frame-pointer -fstack-protector-all -fstack-clash-protection -ftrapv
         -fsanitize=undefined -fprofile-arcs -pg -finstrument-functions -fpatchable-function-entry=3,1 -fipa-pta -Ofast
         -funroll-loops -frounding-math -ftrivial-auto-var-init=pattern -fzero-call-used-regs=all -fopenmp-simd -g3
-        -gsplit-dwarf -gdwarf-4 -fverbose-asm -flto-partition=max --param=ggc-min-heapsize=0,--param=ggc-min-expand=0""",
+        -gsplit-dwarf -gdwarf-4 -fverbose-asm -flto-partition=max --param=ggc-min-heapsize=0,--param=ggc-min-expand=3""",
     "x86_64": """-masm=intel -mcmodel=large -fcf-protection -mindirect-branch=thunk -mstackrealign -mno-red-zone -mavx
         -march=x86-64-v3 -mtune=znver3 -mtune=skylake-avx512 -mprefer-vector-width=512 -fsanitize=address""",
     "aarch64": """-mbranch-protection=standard -mcmodel=tiny -mcmodel=large,-fno-pie,-no-pie -mstrict-align
@@ -44,23 +45,26 @@ class Runner:
         self.chain: Toolchain = args.cc
         self.tool: str = args.tool
         self.tally = Tally(args)
+        self.avx512 = Avx512Batch(self.chain)
 
-    def build_and_run(self, job: Job, tool: list[str], output: Path) -> None:
+    def build_and_run(self, job: Job, tool: list[str], output: Path) -> dict[str, Outcome]:
         test, keeps_all = job.test, job.mode == "keep-all"
         flags = [*job.flags.split(), *test.flags, *LIFT_BANS * keeps_all]
         # Without code in the object, a test that is not linked would never reach the plugin.
         inputs = [*map(str, test.sources), "-lm"] if test.runs else ["-ffat-lto-objects", "-c", str(test.sources[0])]
         command = [*tool, *test.driver(self.chain), *flags, *inputs, "-o", str(output)]
         call(command, output.parent, KEEP_ALL if keeps_all else None)
-        if test.runs:
-            for level, outcome in outcomes_by_level(self.chain, output).items():
-                if outcome.status != 0:
-                    raise Failure(f"exits {outcome.status} at {level}")
+        outcomes = outcomes_by_level(self.chain, output) if test.runs else {}
+        for level, outcome in outcomes.items():
+            if outcome.status != 0:
+                raise Failure(f"exits {outcome.status} at {level}")
+        return outcomes
 
     def check(self, job: Job, folder: Path) -> None:
         output = folder / "built"
+        tool = [self.tool] if job.mode == "prune" else [self.tool, "--auto"]
         try:
-            self.build_and_run(job, [self.tool] if job.mode == "prune" else [self.tool, "--auto"], output)
+            outcomes = self.build_and_run(job, tool, output)
         except (Failure, subprocess.TimeoutExpired) as ours:
             try:
                 self.build_and_run(job, [], folder / "plain")
@@ -72,6 +76,8 @@ class Runner:
         self.tally.count(f"{job.mode}: {'ran' if job.test.runs else 'compiled'}")
         if cloned_levels(output):
             self.tally.count(f"{job.mode}: had clones")
+        if outcomes:
+            self.avx512.add(str(job), output, outcomes["baseline"], plain=output)
 
 
 def unusual_flags(chain: Toolchain, seed: str) -> str:
@@ -105,6 +111,7 @@ def main() -> int:
     args = parser.parse_args()
     runner = Runner(args)
     runner.tally.run(runner.check, plan(args))
+    runner.avx512.finish(runner.tally, seconds_each=5)
     return runner.tally.finish()
 
 

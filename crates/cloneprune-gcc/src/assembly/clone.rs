@@ -64,15 +64,17 @@ pub fn finish_clone(text: &[u8], shortcut: impl Fn(&str) -> Option<String>) -> V
     out
 }
 
-/// An instruction of the clone that fuses or estimates, where the original has none of its kind.
+/// An instruction of the clone whose results may be new, as the original has none of its kind.
 pub fn new_inexact_instruction(original: &[u8], clone: &[u8]) -> Option<String> {
-    const KINDS: [&[&str]; 3] = [
+    const KINDS: [&[&str]; 4] = [
         &[
             "fmadd", "fmsub", "fnmadd", "fnmsub", "fmla", "fmls", "fnmla", "fnmls", "fmad", "fmsb",
             "fnmad", "fnmsb", "fcmla",
         ],
         &["rcp", "frecpe"],
         &["rsqrt", "frsqrte"],
+        // These saturate where the baseline wraps. C allows both, but programs count on the wrapping.
+        &["cvttss2u", "cvttsd2u", "cvttps2u", "cvttpd2u"],
     ];
     let find = |text: &[u8], kind: &[&str]| {
         text.lines().find_map(|raw| match Line::parse(raw) {

@@ -49,3 +49,17 @@ fn inexact_allows_fusing_and_reordering() {
     let code: String = project.disassembly("floats.o", "sum.x86_64_v3");
     assert!(code.contains("vfmadd") && code.contains("%ymm"), "{code}");
 }
+
+#[test]
+fn casts_to_unsigned_keep_wrapping() {
+    let Some(project) = Project::x86_64() else {
+        return;
+    };
+    project
+        .dir
+        .write("a.c", "T phase(float turns) { return turns * 65536; }");
+    for (result, clones) in [("int", "x86_64_v3 x86_64_v4"), ("unsigned", "x86_64_v3")] {
+        project.auto(&format!("-O2 -DT={result} -c a.c"));
+        assert_eq!(project.clones("a.o", "phase").join(" "), clones);
+    }
+}
