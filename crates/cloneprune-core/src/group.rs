@@ -37,3 +37,18 @@ pub struct Verdict {
     /// Its instructions without addresses, label numbers or padding, where a report asked for them.
     pub listing: Vec<String>,
 }
+
+impl Verdict {
+    /// For a version that stays, and of which nothing else is known yet.
+    pub fn kept(reason: Reason, detail: &str) -> Self {
+        Self {
+            same_as: None,
+            reason,
+            detail: detail.to_owned(),
+            location: None,
+            bytes: None,
+            extensions: Vec::new(),
+            listing: Vec::new(),
+        }
+    }
+}

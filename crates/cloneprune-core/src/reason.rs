@@ -3,6 +3,23 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// Why a version is not compared, or a function not cloned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub reason: Reason,
+    /// A phrase that says more than the reason does, or nothing.
+    pub detail: String,
+}
+
+impl Refusal {
+    pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
+        Self {
+            reason,
+            detail: detail.into(),
+        }
+    }
+}
+
 macro_rules! reasons {
     ($($variant:ident $code:literal $summary:literal;)*) => {
         /// Why a version was kept or removed, or a function cloned or not.

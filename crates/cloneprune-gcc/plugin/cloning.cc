@@ -145,7 +145,9 @@ void before_function(void *, void *) {
   Json candidate;
   describe_symbol(candidate.open_object().key("function").open_object(), node);
   describe_conditions(candidate.close_object(), cfun);
-  describe_work(candidate.key("work"), cfun);
+  static const size_t most_statements = std::stoul(ask_engine("most_statements", Json()).at(0));
+  if (count_statements(cfun) <= most_statements)
+    describe_work(candidate.key("work"), cfun);
   if (!ask_engine("consider", candidate.close_object()).empty())
     trial = {node, copy_function(node, "cloneprune pristine"), nullptr, false};
 }

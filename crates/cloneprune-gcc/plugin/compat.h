@@ -4,6 +4,7 @@
 // System headers come first: GCC's own poison names that they use.
 #include <spawn.h>
 #include <sys/mman.h>
+#include <string_view>
 #include <sys/socket.h>
 #include <sys/wait.h>
 

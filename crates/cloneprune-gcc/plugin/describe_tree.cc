@@ -12,6 +12,41 @@ bool is_private_table(tree variable) {
          ctor_for_folding(variable) != error_mark_node;
 }
 
+// Equal texts of a unit get one number, so that a long constant is not spelled out at each use.
+size_t number_of(std::string_view text) {
+  static std::map<std::string, size_t, std::less<>> numbers;
+  auto known = numbers.find(text);
+  return (known != numbers.end() ? known : numbers.emplace(text, numbers.size()).first)->second;
+}
+
+// While this lives, GCC's printer sees only the start of each long string in a statement.
+class ShortStrings {
+public:
+  explicit ShortStrings(gimple *statement) {
+    for (unsigned i = 0; i < gimple_num_ops(statement); i++)
+      walk_tree(gimple_op_ptr(statement, i), shorten, this, nullptr);
+    if (auto *phi = dyn_cast<gphi *>(statement))
+      for (unsigned i = 0; i < gimple_phi_num_args(phi); i++)
+        walk_tree(gimple_phi_arg_def_ptr(phi, i), shorten, this, nullptr);
+  }
+  ~ShortStrings() {
+    for (auto [string, length] : lengths_)
+      TREE_STRING_LENGTH(string) = length;
+  }
+
+private:
+  static tree shorten(tree *node, int *, void *self) {
+    constexpr int most_bytes = 1000;
+    if (TREE_CODE(*node) == STRING_CST && TREE_STRING_LENGTH(*node) > most_bytes) {
+      static_cast<ShortStrings *>(self)->lengths_[*node] = TREE_STRING_LENGTH(*node);
+      TREE_STRING_LENGTH(*node) = most_bytes;
+    }
+    return NULL_TREE;
+  }
+
+  std::map<tree, int> lengths_;
+};
+
 } // namespace
 
 size_t Locals::number(tree local) {
@@ -31,10 +66,7 @@ Item &Item::word(const char *aspect, HOST_WIDE_INT value) {
 }
 
 Item &Item::bytes(const char *aspect, const char *start, size_t length) {
-  std::string digits;
-  for (unsigned char byte : std::string(start, length))
-    digits += {"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
-  return word(aspect, digits);
+  return word(aspect, number_of({start, length}));
 }
 
 Item &Item::reference(const char *kind, size_t number) {
@@ -207,6 +239,19 @@ Item &Item::access(tree operand) {
   return *this;
 }
 
+// A table that refers to nothing is read once, however many functions it was inlined into.
+Item &Item::contents(tree table) {
+  static std::map<unsigned, size_t> numbers;
+  if (!numbers.count(DECL_UID(table))) {
+    Item whole(fn_, locals_);
+    whole.operand(ctor_for_folding(table));
+    if (whole.references_.close_array().text() != "[]")
+      return operand(ctor_for_folding(table));
+    numbers[DECL_UID(table)] = number_of(whole.form_);
+  }
+  return word("value", numbers[DECL_UID(table)]);
+}
+
 Item &Item::declaration(tree local) {
   word("kind", get_tree_code_name(TREE_CODE(local))).type(TREE_TYPE(local));
   if (TREE_CODE(local) == SSA_NAME)
@@ -216,7 +261,7 @@ Item &Item::declaration(tree local) {
     return word("restrict", TYPE_RESTRICT(TREE_TYPE(local)))
         .word("passing-by-reference", DECL_BY_REFERENCE(local));
   if (is_global_var(local))
-    return operand(ctor_for_folding(local));
+    return contents(local);
   word("alignment", DECL_ALIGN(local));
   return word("register", DECL_HARD_REGISTER(local) ? decode_reg_name(symbol_of(local)) : -1);
 }
@@ -228,6 +273,7 @@ std::string printed(tree node) {
 }
 
 std::string printed(gimple *statement) {
+  ShortStrings shortened(statement);
   pretty_printer printer;
   pp_gimple_stmt_1(&printer, statement, 0, TDF_SLIM | TDF_NOUID);
   return pp_formatted_text(&printer);

@@ -40,6 +40,7 @@ public:
 
 private:
   void constant(tree value);
+  Item &contents(tree table);
   void declared(tree decl);
   void expression(tree expression);
 

@@ -203,6 +203,16 @@ void describe_options(Json &out) {
 
 } // namespace
 
+size_t count_statements(function *fn) {
+  size_t count = 0;
+  basic_block block;
+  FOR_EACH_BB_FN(block, fn) {
+    for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at))
+      count += !does_nothing(gsi_stmt(at));
+  }
+  return count;
+}
+
 void describe_work(Json &out, function *fn) {
   basic_block block;
   out.open_object().key("blocks").open_array();
@@ -221,6 +231,7 @@ void describe_conditions(Json &out, function *fn) {
     widest = std::max(widest, widest_vector(TREE_TYPE(parameter)));
   describe_options(out);
   out.key("conditions").open_object().key("vector_bytes").number(widest);
+  out.key("statements").number(count_statements(fn));
   out.key("copyable").boolean(tree_versionable_function_p(decl));
   out.key("jumps_oddly").boolean(fn->calls_setjmp || fn->calls_eh_return || fn->has_nonlocal_label);
   out.key("cold").boolean(cgraph_node::get(decl)->frequency == NODE_FREQUENCY_UNLIKELY_EXECUTED);

@@ -6,6 +6,9 @@
 
 namespace cloneprune {
 
+// Without PHIs, labels and debug statements.
+size_t count_statements(function *fn);
+
 void describe_work(Json &out, function *fn);
 
 // Writes several fields of an object that is open.

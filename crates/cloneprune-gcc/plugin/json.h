@@ -49,7 +49,7 @@ public:
   Json &raw(const std::string &value) {
     if (needs_comma_)
       text_ += ',';
-    text_ += value.empty() ? "null" : value;
+    text_ += value.empty() ? std::string_view("null") : value;
     needs_comma_ = true;
     return *this;
   }

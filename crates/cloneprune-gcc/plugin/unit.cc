@@ -41,7 +41,7 @@ void describe_unit(Json &out) {
   out.open_object().key("source").string(main_input_filename ? main_input_filename : "");
   out.key("functions").open_array();
   for (int id : record_order)
-    out.raw(records[id].text() + "}");
+    out.raw(records[id].text()).close_object();
   out.close_array().key("dispatchers").raw(dispatchers.text());
   out.key("anonymous_tables").raw(anonymous_tables.text());
   describe_clone_macros(out.key("clone_macros"));

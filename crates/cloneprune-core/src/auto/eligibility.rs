@@ -13,13 +13,17 @@ const WIDEST_PORTABLE_VECTOR: u32 = 16;
 /// The built-ins that save and restore every argument register, at the size that the baseline gives it.
 const FORWARDERS: [&str; 3] = ["apply", "apply_args", "return"];
 
-/// Past this many steps a function is left alone: compiling it again would take minutes.
-pub const MOST_STEPS: usize = 200_000;
+/// A larger function is left alone, and not even described: compiling it again would take minutes.
+pub const MOST_STATEMENTS: usize = 200_000;
+
+/// GCC's time for a vectorised clone grows with the square of its loops.
+const MOST_LOOPS: usize = 500;
 
 /// How a function is declared and compiled.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Conditions {
+    pub statements: usize,
     pub optimize: u8,
     pub for_size: bool,
     pub cold: bool,
@@ -132,9 +136,14 @@ pub fn check_function(conditions: &Conditions, work: &Work) -> Result<(), Refusa
             "",
         ),
         (
-            work.steps().count() > MOST_STEPS,
+            conditions.statements > MOST_STATEMENTS,
             Reason::TooLarge,
             "more than 200,000 statements",
+        ),
+        (
+            work.loops.iter().flatten().count() > MOST_LOOPS,
+            Reason::TooLarge,
+            "more than 500 loops",
         ),
     ])
 }

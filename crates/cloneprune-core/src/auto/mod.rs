@@ -15,28 +15,14 @@ pub mod table;
 mod trial;
 pub mod work;
 
-pub use eligibility::Conditions;
+pub use eligibility::{Conditions, MOST_STATEMENTS};
 pub use level::{Level, UnknownLevel};
 pub use trial::{Attempt, Effort, Policy, Trial};
 
 use crate::candidate::LevelOutcome;
-use crate::reason::Reason;
-
-/// Why a function is not cloned for a level.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal {
-    pub reason: Reason,
-    pub detail: String,
-}
+use crate::reason::{Reason, Refusal};
 
 impl Refusal {
-    pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
-        Self {
-            reason,
-            detail: detail.into(),
-        }
-    }
-
     pub fn into_outcome(self, level: Level) -> LevelOutcome {
         LevelOutcome {
             level: level.name().to_owned(),

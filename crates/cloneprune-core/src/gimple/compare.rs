@@ -6,7 +6,7 @@
 //! splits.
 
 use std::cell::OnceCell;
-use std::collections::VecDeque;
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
@@ -117,10 +117,11 @@ impl<'a> Comparer<'a> {
     fn split_until_stable(&mut self, groups: &[Vec<&'a str>]) {
         let callers: FxHashMap<&str, Vec<usize>> = self.calling_groups(groups);
         let mut class_counts: Vec<usize> = vec![1; groups.len()];
-        let mut queued: Vec<bool> = vec![true; groups.len()];
-        let mut queue: VecDeque<usize> = (0..groups.len()).collect();
-        while let Some(group) = queue.pop_front() {
-            queued[group] = false;
+        let size = |group: &Vec<&str>| group.iter().map(|symbol| self.lines(symbol).len()).sum();
+        let sizes: Vec<usize> = groups.iter().map(size).collect();
+        // The smallest first, so that a caller of many groups waits until they have settled.
+        let mut queue: BTreeSet<(usize, usize)> = sizes.iter().copied().zip(0..).collect();
+        while let Some((_, group)) = queue.pop_first() {
             let classes: Vec<Vec<&str>> = self.classes(&groups[group]);
             if classes.len() <= class_counts[group] {
                 continue;
@@ -129,15 +130,10 @@ impl<'a> Comparer<'a> {
             for class in &classes {
                 self.equate(class);
             }
-            for &caller in groups[group]
+            let affected = groups[group]
                 .iter()
-                .filter_map(|symbol| callers.get(symbol))
-                .flatten()
-            {
-                if !std::mem::replace(&mut queued[caller], true) {
-                    queue.push_back(caller);
-                }
-            }
+                .filter_map(|symbol| callers.get(symbol));
+            queue.extend(affected.flatten().map(|&caller| (sizes[caller], caller)));
         }
     }
 

@@ -3,6 +3,9 @@
 use super::values::{Source, Value, Values, spread};
 use super::{Body, Difference, Flow, Nature, Operation, Span, Step, Target, Work};
 
+/// Bounds the memory of one proof.
+const MOST_VALUES: usize = 2_000_000;
+
 /// Something that both bodies must do before they next meet, though not in the same order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Event {
@@ -25,7 +28,7 @@ pub(super) struct Budget(pub usize);
 
 impl Budget {
     pub fn spend(&mut self, steps: usize) -> Result<(), Difference> {
-        self.0 = self.0.checked_sub(steps).ok_or(Difference::TooLarge)?;
+        self.0 = self.0.checked_sub(steps).ok_or(Difference::TooIntricate)?;
         Ok(())
     }
 }
@@ -56,6 +59,9 @@ impl<'a> Machine<'a> {
             values.running = (self.side, at);
             let steps = self.work.steps_of(at);
             budget.spend(1 + steps.len())?;
+            if values.len().max(self.events.len()) > MOST_VALUES {
+                return Err(Difference::TooIntricate);
+            }
             for step in steps {
                 if !self.step(step, values) {
                     return Ok((at, Some(step)));

@@ -37,7 +37,9 @@ pub(crate) enum Difference {
     /// A trait that only one of them has.
     Trait(String),
     /// The proof of same work ran past its limits.
-    TooLarge,
+    TooIntricate,
+    /// One of them has too many instructions for that proof to be tried.
+    TooLong,
     /// One of them could not be decoded.
     Unreadable,
 }

@@ -27,7 +27,6 @@ use super::{
 
 /// The limits of one proof, which bound its time and its memory.
 const RUNS_OF_EACH_STEP: usize = 100;
-const MOST_VALUES: usize = 2_000_000;
 const MOST_JOINS: usize = 50_000;
 
 /// One instruction of each body.
@@ -114,8 +113,8 @@ impl<'a> Proof<'a> {
                 self.machines[0].run(from[0], &mut self.values, &mut self.budget)?;
             let (second, theirs) =
                 self.machines[1].run(from[1], &mut self.values, &mut self.budget)?;
-            if self.values.len() > MOST_VALUES || self.joins.len() > MOST_JOINS {
-                return Err(Difference::TooLarge);
+            if self.joins.len() > MOST_JOINS {
+                return Err(Difference::TooIntricate);
             }
             let at = [first, second];
             self.match_events(at)?;

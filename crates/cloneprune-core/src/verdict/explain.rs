@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Program;
-use super::proof::Prover;
+use super::proof::{MOST_LIFTED_INSTRUCTIONS, Prover, is_too_long_to_lift};
 use crate::group::Verdict;
 use crate::machine::{Body, Difference, Flow, FunctionId, Step};
 use crate::reason::Reason;
@@ -52,6 +52,9 @@ fn telling_extension(
     functions: [FunctionId; 2],
     [baseline, body]: [&Body; 2],
 ) -> Option<(usize, String)> {
+    if is_too_long_to_lift(baseline) || is_too_long_to_lift(body) {
+        return None;
+    }
     let widest = baseline
         .instructions
         .iter()
@@ -168,9 +171,16 @@ fn describe(
             other("has other volatile or atomic accesses".to_owned(), None)
         }
         Some(Difference::Trait(name)) => other(format!("differs from the default in {name}"), None),
-        Some(Difference::TooLarge) => (
+        Some(Difference::TooIntricate) => (
             Reason::TooLarge,
             "is not identical to the default, and too intricate to follow its data".to_owned(),
+            None,
+        ),
+        Some(Difference::TooLong) => (
+            Reason::TooLarge,
+            format!(
+                "is not identical to the default, and one of them has more than {MOST_LIFTED_INSTRUCTIONS} instructions"
+            ),
             None,
         ),
         Some(Difference::Unreadable) => (

@@ -12,16 +12,15 @@ use rustc_hash::FxHashSet;
 
 use crate::group::{Group, Verdict};
 use crate::machine::{Body, FunctionId, Work};
-use crate::reason::Reason;
+use crate::reason::{Reason, Refusal};
 use crate::source::SourceLine;
 use proof::{ProvenEqual, Prover};
 
-/// Why a function has no body to compare.
-#[derive(Clone, Debug)]
-pub struct Refusal {
-    pub reason: Reason,
-    pub detail: String,
-}
+/// A version is compared with no more than this many others, which keeps a group's time linear.
+const MOST_RIVALS: usize = 64;
+
+/// Each round may find more callers that stay. After this many, every caller is taken to stay.
+const MOST_HOPEFUL_ROUNDS: usize = 8;
 
 /// What a function's direct callers were compiled to expect of it.
 #[derive(Clone, Debug, Default)]
@@ -82,12 +81,11 @@ pub fn decide(program: &dyn Program, groups: &[Group], listings: bool) -> Vec<Ve
     };
     let mut rulings: Vec<_> = groups.iter().map(|group| judge.rule(group)).collect();
 
-    // Breaking a promise to a caller is harmless if that caller goes too, which is known only now. Keeping
-    // one version can expose the next, so after a few rounds every caller is taken to stay.
+    // Breaking a promise to a caller is harmless if that caller goes too, which is known only now.
     for round in 0.. {
         let removed = rulings.iter().flat_map(|ruling| &ruling.removed);
         let gone: FxHashSet<_> = removed
-            .filter(|_| round < 8)
+            .filter(|_| round < MOST_HOPEFUL_ROUNDS)
             .map(|(function, _)| *function)
             .collect();
         let mut settled = true;
@@ -158,6 +156,12 @@ impl Judge<'_> {
                     Err(Some(obstacle)) => {
                         (verdict.reason, verdict.detail) = (Reason::NotRemovable, obstacle)
                     }
+                    Err(None) if staying.len() > MOST_RIVALS => {
+                        verdict.reason = Reason::TooLarge;
+                        verdict.detail = format!(
+                            "differs from the first {MOST_RIVALS} versions that stay, and is not compared with the rest"
+                        );
+                    }
                     Err(None) if self.doubt(group, version, &staying, verdict) => {}
                     Err(None) => {
                         let default = staying.first().filter(|first| first.index == 0);
@@ -177,19 +181,8 @@ impl Judge<'_> {
         let mut verdicts = Vec::new();
         let mut ranked = Vec::new();
         for (index, version) in group.versions.iter().enumerate() {
-            let mut verdict = Verdict {
-                same_as: None,
-                reason: Reason::Default,
-                detail: Reason::Default.summary().to_owned(),
-                location: None,
-                bytes: None,
-                extensions: Vec::new(),
-                listing: Vec::new(),
-            };
-            let missing = || Refusal {
-                reason: Reason::NotUnderstood,
-                detail: "its code is not in this file".to_owned(),
-            };
+            let mut verdict = Verdict::kept(Reason::Default, Reason::Default.summary());
+            let missing = || Refusal::new(Reason::NotUnderstood, "its code is not in this file");
             let function = self.program.function(&version.symbol).ok_or_else(missing);
             match function.and_then(|function| Ok((function, self.prover.body(function)?))) {
                 Ok((function, body)) => {
@@ -222,7 +215,7 @@ impl Judge<'_> {
                 .iter()
                 .copied()
                 .find(|earlier| self.prover.are_identical(*earlier, function));
-            if twin.is_none() {
+            if twin.is_none() && distinct.len() < MOST_RIVALS {
                 distinct.push(function);
             }
             candidates.push(Candidate {
@@ -242,7 +235,7 @@ impl Judge<'_> {
         staying: &[Candidate],
     ) -> Result<(Candidate, ProvenEqual), Option<String>> {
         let mut obstacle = None;
-        for &survivor in staying {
+        for &survivor in staying.iter().take(MOST_RIVALS) {
             let Ok(proof) = self.prover.prove(survivor.twin, version.twin) else {
                 continue;
             };

@@ -9,10 +9,18 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Program, Refusal};
+use super::Program;
 use crate::machine::{
     Body, CalleePair, Difference, FunctionId, Operation, Work, identical, same_work,
 };
+use crate::reason::Refusal;
+
+/// A longer body is only tested for identity: its steps alone would take hundreds of megabytes.
+pub(super) const MOST_LIFTED_INSTRUCTIONS: usize = 200_000;
+
+pub(super) fn is_too_long_to_lift(body: &Body) -> bool {
+    body.instructions.len() > MOST_LIFTED_INSTRUCTIONS
+}
 
 /// That a survivor can stand in for another function. Only this module can make one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +78,10 @@ impl<'a> Prover<'a> {
     }
 
     pub fn lifted(&mut self, function: FunctionId) -> Option<Rc<Lifted>> {
-        let body = self.body(function).ok()?;
+        let body = self
+            .body(function)
+            .ok()
+            .filter(|body| !is_too_long_to_lift(body))?;
         let lift = || {
             let work = self.program.work(function, &body)?;
             Some(Rc::new(Lifted {
@@ -167,6 +178,9 @@ impl<'a> Prover<'a> {
             Err(named @ Difference::Trait(_)) => return Err(named),
             // An instruction tells a reader more than the count or the table that follows from it.
             Err(_) => return Err(difference),
+        }
+        if is_too_long_to_lift(&ours) || is_too_long_to_lift(&theirs) {
+            return Err(Difference::TooLong);
         }
         let [Some(first), Some(second)] = pair.map(|function| self.lifted(function)) else {
             return Err(difference);

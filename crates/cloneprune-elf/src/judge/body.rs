@@ -1,8 +1,7 @@
 //! Turns a function's bytes, relocations and unwind data into the core's [`Body`].
 
 use cloneprune_core::machine::{Body, Flow, FunctionId, Handler, Instruction, Reference, Target};
-use cloneprune_core::reason::Reason;
-use cloneprune_core::verdict::Refusal;
+use cloneprune_core::reason::{Reason, Refusal};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Object;
@@ -15,10 +14,7 @@ use crate::unwind::{Frame, Rule};
 const LARGEST_FUNCTION: u64 = 8 << 20;
 
 fn not_understood(detail: impl Into<String>) -> Refusal {
-    Refusal {
-        reason: Reason::NotUnderstood,
-        detail: detail.into(),
-    }
+    Refusal::new(Reason::NotUnderstood, detail)
 }
 
 /// Whether it is the `adr` of the place just after a `br`, from which AArch64's jump tables count.
@@ -38,10 +34,8 @@ pub(super) fn read(object: &Object, id: FunctionId) -> Result<Body, Refusal> {
         .iter()
         .fold(0, |sum, part| part.size.saturating_add(sum));
     if bytes > LARGEST_FUNCTION {
-        return Err(Refusal {
-            reason: Reason::TooLarge,
-            detail: format!("has more than {} MiB of code", LARGEST_FUNCTION >> 20),
-        });
+        let detail = format!("has more than {} MiB of code", LARGEST_FUNCTION >> 20);
+        return Err(Refusal::new(Reason::TooLarge, detail));
     }
     let mut buffer = object.buffer.borrow_mut();
     let mut parts = buffer.read(object.image, function.runs());

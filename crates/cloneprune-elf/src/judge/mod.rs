@@ -10,8 +10,9 @@ use std::cell::RefCell;
 
 use cloneprune_core::group::{Group, Verdict};
 use cloneprune_core::machine::{Body, Flow, FunctionId, Target, Work};
+use cloneprune_core::reason::Refusal;
 use cloneprune_core::source::SourceLine;
-use cloneprune_core::verdict::{self, Program, Promise, Refusal};
+use cloneprune_core::verdict::{self, Program, Promise};
 use rustc_hash::FxHashMap;
 
 use crate::decode::{self, Buffer, Decoded};

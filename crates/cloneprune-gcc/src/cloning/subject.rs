@@ -38,6 +38,8 @@ pub struct Subject {
     /// Whether its entry calls a profiler.
     pub profiling: bool,
     split_stack: bool,
+    /// Empty for a function that is too large to be cloned.
+    #[serde(default)]
     pub work: WireWork,
 }
 

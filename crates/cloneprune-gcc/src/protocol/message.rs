@@ -23,6 +23,8 @@ pub enum Request {
     Survey(Unit),
     /// With a table, the next function's symbol and aliases. The reply is empty unless it is to be considered.
     LookUp(Vec<String>),
+    /// The reply is the number of statements past which a function's work need not be described.
+    MostStatements(()),
     /// A function that is about to be optimised. The reply is empty unless clones are to be attempted.
     Consider(Box<Subject>),
     /// That function, optimised.

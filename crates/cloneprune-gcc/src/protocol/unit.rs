@@ -92,7 +92,7 @@ pub struct Position {
     pub column: u32,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct MacroUse {
     pub name: String,
     /// Whether the targets come from its arguments.

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use cloneprune_core::auto::work::Work;
-use cloneprune_core::auto::{Conditions, Level, Policy, Refusal, Trial};
+use cloneprune_core::auto::{Conditions, Level, Policy, Trial};
 use cloneprune_core::candidate::{Candidate, LevelOutcome};
-use cloneprune_core::reason::Reason;
+use cloneprune_core::reason::{Reason, Refusal};
 use cloneprune_elf::Image;
 use cloneprune_gcc::assembly::{self, Dialect, Rewrite};
 use cloneprune_gcc::cloning::{self, Subject};

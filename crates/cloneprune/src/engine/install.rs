@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result};
 use cloneprune_core::arch::Arch;
-use cloneprune_core::auto::{Level, Refusal};
+use cloneprune_core::auto::Level;
 use cloneprune_core::candidate::LevelOutcome;
-use cloneprune_core::reason::Reason;
+use cloneprune_core::reason::{Reason, Refusal};
 use cloneprune_core::source::SourceLine;
 use cloneprune_gcc::assembly::{self, Dialect, GuardPlace, Rewrite};
 use cloneprune_gcc::protocol::{Function, Output};

@@ -14,6 +14,7 @@ use std::io::{self, BufWriter};
 use std::os::fd::AsFd;
 
 use anyhow::{Context, Result, bail};
+use cloneprune_core::auto::MOST_STATEMENTS;
 use cloneprune_gcc::assembly::{Dialect, Rewrite};
 use cloneprune_gcc::protocol::{Hello, Request, Settings, Unit, read_request, write_reply};
 
@@ -76,6 +77,7 @@ impl Engine {
             Request::Hello(_) => bail!("the plugin greeted the engine twice"),
             Request::Survey(unit) => Ok(self.pruner.choose_skipped(&unit).map(Vec::from).collect()),
             Request::LookUp(names) => Ok(yes_if(self.cloner()?.look_up(&names))),
+            Request::MostStatements(()) => Ok(vec![MOST_STATEMENTS.to_string().into()]),
             Request::Consider(subject) => Ok(yes_if(self.cloner()?.consider(*subject))),
             Request::Baseline(work) => {
                 self.cloner()?.trial()?.set_baseline(work.into());

@@ -134,8 +134,10 @@ impl Pruner {
         let is_apart = |symbol: &str| groups::is_in_other_partition(functions[symbol]);
         let default: &str = &group.versions[0].symbol;
         let verdict = |symbol: &str| match position(part, symbol) {
-            _ if symbol == default && is_apart(default) => kept(Reason::Default, ""),
-            _ if is_apart(symbol) || is_apart(default) => kept(Reason::NotRemovable, SPLIT_GROUP),
+            _ if symbol == default && is_apart(default) => Verdict::kept(Reason::Default, ""),
+            _ if is_apart(symbol) || is_apart(default) => {
+                Verdict::kept(Reason::NotRemovable, SPLIT_GROUP)
+            }
             Some(at) => Verdict {
                 same_as: judged[at]
                     .same_as
@@ -148,7 +150,7 @@ impl Pruner {
                 detail: String::new(),
                 ..judged[0].clone()
             },
-            None => kept(
+            None => Verdict::kept(
                 Reason::NotRemovable,
                 "GCC has made it an alias of another function already",
             ),
@@ -161,24 +163,12 @@ impl Pruner {
     }
 }
 
-fn kept(reason: Reason, detail: &str) -> Verdict {
-    Verdict {
-        same_as: None,
-        reason,
-        detail: detail.to_owned(),
-        location: None,
-        bytes: None,
-        extensions: Vec::new(),
-        listing: Vec::new(),
-    }
-}
-
 fn keep_all(groups: &[Group], why: &str) -> Judgement {
     let verdict = |at: usize| {
         if at == 0 {
-            kept(Reason::Default, "")
+            Verdict::kept(Reason::Default, "")
         } else {
-            kept(Reason::NotUnderstood, why)
+            Verdict::kept(Reason::NotUnderstood, why)
         }
     };
     let verdicts = groups

@@ -126,20 +126,19 @@ impl<'a, 'text> Surgery<'a, 'text> {
             .filter(is_removable)
             .collect();
         copies.sort_by_key(|copy| &copy.symbol);
-        loop {
-            let is_orphan = |copy: &mut &Function| {
-                let is_gone = |user: &String| *user == copy.symbol || self.removed.contains(user);
-                users
-                    .get(&copy.symbol)
-                    .is_some_and(|users| !users.is_empty() && users.iter().all(is_gone))
-            };
-            let orphans: Vec<&Function> = copies.extract_if(.., is_orphan).collect();
-            if orphans.is_empty() {
-                return;
+        let users_of = |copy: &Function| users.get(&copy.symbol).map_or(&[][..], Vec::as_slice);
+        let mut called_by: FxHashMap<&str, Vec<&Function>> = FxHashMap::default();
+        for &copy in &copies {
+            for user in users_of(copy) {
+                called_by.entry(user).or_default().push(copy);
             }
-            for orphan in orphans {
-                self.rewrite.remove(orphan);
-                self.removed.insert(orphan.symbol.clone());
+        }
+        while let Some(copy) = copies.pop() {
+            let is_gone = |user: &String| *user == copy.symbol || self.removed.contains(user);
+            let is_orphan: bool = !users_of(copy).is_empty() && users_of(copy).iter().all(is_gone);
+            if is_orphan && self.removed.insert(copy.symbol.clone()) {
+                self.rewrite.remove(copy);
+                copies.extend(called_by.remove(copy.symbol.as_str()).unwrap_or_default());
             }
         }
     }

@@ -4,6 +4,7 @@ mod audit;
 mod auto;
 mod builds;
 mod check;
+mod limits;
 mod profile;
 mod pruning;
 mod report;

@@ -50,7 +50,9 @@ impl<'a> Finder<'a> {
         declarations: impl Iterator<Item = &'a Declaration>,
     ) -> Self {
         let mut macros: FxHashMap<Spot, Vec<&MacroUse>> = FxHashMap::default();
-        for each in uses {
+        // Far into a long line GCC has lost count of columns, and all uses there look alike.
+        let mut seen: FxHashSet<&MacroUse> = FxHashSet::default();
+        for each in uses.iter().filter(|each| seen.insert(each)) {
             if let Some(spot) = spot(sources, &each.expanded) {
                 macros.entry(spot).or_default().push(each);
             }
