@@ -18,12 +18,7 @@ impl Lifter<'_> {
                 let source = self.read(RN, size);
                 let result = self.pure("logic", &[RD, RN], &[source], false);
                 if self.bits(29, 2) == 0b11 {
-                    self.work.compute(
-                        Span::FLAGS,
-                        Operation::new("test", 0),
-                        &[result],
-                        Nature::Incidental,
-                    );
+                    self.test(result);
                     self.write(RD, result);
                 } else {
                     self.write_or_sp(RD, result);
@@ -103,6 +98,13 @@ impl Lifter<'_> {
             self.write_or_sp(RD, result);
         }
         Some(())
+    }
+
+    /// Sets the flags as a logical operation does.
+    fn test(&mut self, result: Span) {
+        let operation = Operation::new("test", 0);
+        self.work
+            .compute(Span::FLAGS, operation, &[result], Nature::Incidental);
     }
 
     /// Those of an addition or a subtraction.
@@ -217,12 +219,7 @@ impl Lifter<'_> {
         );
         let result = self.compute(self.size(), operation, &inputs, !inverts, Nature::Pure);
         if opcode == 0b11 {
-            self.work.compute(
-                Span::FLAGS,
-                Operation::new("test", 0),
-                &[result],
-                Nature::Incidental,
-            );
+            self.test(result);
         }
         self.write(RD, result);
     }
