@@ -4,11 +4,14 @@
 //! only operations on a list of exact ones. Three liberties let two compilations of one source differ:
 //!
 //! - Fusing `a * b + c`. If the original fuses nothing, the clone may not. If it does, each addition in
-//!   the source must be fused in both or in neither, with no choice of product.
+//!   the source must be fused in both or in neither, with no choice of product, and must not be one
+//!   that the compiler might work out itself.
 //! - Loose arithmetic, as under `-ffast-math`. The clone is compiled strictly, and must come out with the
-//!   original's kinds of expression, none of which can be regrouped.
+//!   original's kinds of expression at each place in the source, none of which can be regrouped.
 //! - Working out `sin(1.0)` at compile time, more exactly than the library would. Both must make the
 //!   same calls.
+
+mod folding;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,6 +20,7 @@ use rustc_hash::FxHashMap;
 use super::work::{Input, Op, Step, ValueId, Work};
 use super::{Conditions, Refusal, refuse_if};
 use crate::reason::Reason;
+use folding::Foldable;
 
 /// Rules out, before anything is compiled, what no clone could reproduce.
 pub fn check_source(conditions: &Conditions, source: &Work) -> Result<(), Refusal> {
@@ -132,7 +136,7 @@ fn math_calls(work: &Work) -> BTreeMap<&Op, usize> {
 
 /// For each addition in the source, whether it is fused.
 fn fusion_places(work: &Work) -> Result<BTreeMap<u64, bool>, Refusal> {
-    let origins = Origins::of(work);
+    let (origins, foldable) = (Origins::of(work), Foldable::of(work));
     let mut places: BTreeMap<u64, bool> = BTreeMap::new();
     for step in work
         .steps()
@@ -147,12 +151,24 @@ fn fusion_places(work: &Work) -> Result<BTreeMap<u64, bool>, Refusal> {
         if had_choice || step.place == 0 || places.insert(step.place, fused) == Some(!fused) {
             return Err(inexact("multiply-adds can be fused in several ways"));
         }
+        if fused && foldable.has_known_inputs(step) {
+            return Err(inexact(
+                "a multiply-add may be worked out unfused at compile time",
+            ));
+        }
     }
     Ok(places)
 }
 
-/// An operation, the bits of its result, and for each input its possible origins and its constant value.
-type Expression<'a> = (&'a Op, u64, Vec<(Kinds, Option<&'a str>)>);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Expression<'a> {
+    /// Of a sum or a product. Without it, `a * x + b * x` could become a `(a + b) * x` that stands elsewhere too.
+    place: Option<u64>,
+    op: &'a Op,
+    element_bits: u64,
+    /// For each, its possible origins and its constant value.
+    inputs: Vec<(Kinds, Option<&'a str>)>,
+}
 
 /// The kinds of expression in a body, provided that loose arithmetic has no way to vary them.
 fn expressions(work: &Work) -> Result<BTreeSet<Expression<'_>>, Refusal> {
@@ -193,7 +209,12 @@ fn expressions(work: &Work) -> Result<BTreeSet<Expression<'_>>, Refusal> {
         if matches!(step.op, Op::Add | Op::Multiply | Op::Fused) && inputs.len() >= 2 {
             inputs[..2].sort_unstable();
         }
-        expressions.insert((&step.op, step.shape.element_bits, inputs));
+        expressions.insert(Expression {
+            place: (kind_of(&step.op) != 0).then_some(step.place),
+            op: &step.op,
+            element_bits: step.shape.element_bits,
+            inputs,
+        });
     }
     Ok(expressions)
 }
