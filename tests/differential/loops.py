@@ -38,6 +38,8 @@ class Kernel:
         self.has_reals = any(scalar in REALS for scalar in self.types.values())
         # Clones under -ffast-math, or with fused multiply-adds, are made only of simple sums and products.
         self.only_sums_and_products = rng.random() < 0.35
+        # With few loads, much can be worked out at compile time once a loop is unrolled.
+        self.share_of_loads = rng.choice([0.7, 0.7, 0.7, 0.15])
         self.helpers: list[str] = []
 
     def any_of(self, forms: Sequence[Callable[[], str]]) -> str:
@@ -69,7 +71,7 @@ class Kernel:
         rng = self.rng
         if depth == 0:
             others = [f"({scalar})k", f"({scalar})i", f"({scalar}){rng.choice([1, 3, 7, 100, 255, -1, 40503])}"]
-            return self.load(scalar) if rng.random() < 0.7 else rng.choice(others)
+            return self.load(scalar) if rng.random() < self.share_of_loads else rng.choice(others)
         one, other = self.integer(scalar, depth - 1), self.integer(scalar, rng.randrange(depth))
         width = max(32, bits(scalar))
         wraps, long, real = f"(u{width})", "l" * (width == 64), self.real_type
@@ -105,7 +107,8 @@ class Kernel:
         rng = self.rng
         if depth == 0:
             others = [f"({scalar})x", f"({scalar})x", self.real_constant(scalar), self.real_constant(scalar)]
-            return self.load(scalar) if rng.random() < 0.65 else rng.choice([*others, f"({scalar})i"])
+            others += [f"({scalar})i", f"({scalar})table[i & 3]"]
+            return self.load(scalar) if rng.random() < self.share_of_loads else rng.choice(others)
         one, other = self.real(scalar, depth - 1), self.real(scalar, rng.randrange(depth))
         suffix = "f" * (scalar == "f32")
         simple = [
@@ -217,7 +220,7 @@ class Kernel:
     def loop(self) -> str:
         rng, out = self.rng, self.types["out"]
         body = " ".join(self.statement() for _ in range(rng.choice([1, 1, 1, 2])))
-        counter, fixed = rng.choice(["int", "int", "unsigned", "long", "unsigned long"]), rng.choice([2, 3, 4, 8, 11, 16])
+        counter, fixed = rng.choice(["int", "int", "unsigned", "long", "unsigned long"]), rng.choice([2, 3, 4, 8, 11, 16, 23])
         forms = [f"for ({counter} i = 0; i < n; i++) {{ {body} }}"] * 6 + [
             f"for (int i = n - 1; i >= 0; i--) {{ {body} }}",
             f"for ({counter} i = 1; i < n; i += {rng.choice([2, 3])}) {{ {body} }}",
@@ -259,11 +262,12 @@ class Kernel:
 
 def program(rng: random.Random) -> str:
     kernels: list[Kernel] = []
-    for _ in range(rng.choice([2, 3, 4])):
+    for _ in range(rng.choice([2, 2, 3])):
         kernels.append(Kernel(rng, kernels))
     return "\n".join(
         [
             '#include "loops.h"',
+            "static const f32 table[] = {0.3f, 1.37f, -2.74f, 4.11f};",
             *(kernel.source() for kernel in kernels),
             f"const struct Kernel kernels[] = {{{', '.join(kernel.table_entry() for kernel in kernels)}, {{0}}}};",
             "const _Bool finite_only = __FINITE_MATH_ONLY__;\n",

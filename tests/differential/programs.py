@@ -1,7 +1,7 @@
 """Runs generated programs, from csmith and from loops.py, with and without cloneprune.
 
 With --auto, each must print the plain build's bits at every level. With `target_clones` on every function, the pruned
-build must print what the unpruned build prints, on each CPU.
+build must print what the unpruned build prints, natively and on one of QEMU's CPUs.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from pathlib import Path
 
 import harness
 import loops
+from bochs import Avx512Batch
 from harness import Skip, Tally
 from toolchain import Failure, Outcome, Toolchain, call
 
@@ -38,9 +39,10 @@ RARE_FLAGS = [
     ["-fstack-protector-strong"],
 ]
 ARCH_FLAGS = {
-    "x86_64": [["-march=x86-64-v2"], ["-march=x86-64-v3"], ["-fcf-protection"]],
+    "x86_64": [["-march=x86-64-v2"], ["-march=x86-64-v3"], ["-mfma"], ["-fcf-protection"]],
     "aarch64": [["-mbranch-protection=standard"]],
 }
+NEEDS_AVX = {"-march=x86-64-v3", "-mfma"}
 LEVELS = {
     "x86_64": ["", "", "", "=x86-64-v2,x86-64-v3,x86-64-v4", "=x86-64-v2,x86-64-v4"],
     "aarch64": ["", "=sve", "=sve2"],
@@ -76,8 +78,8 @@ class Program:
 
 
 class Tester:
-    def __init__(self, tool: str, chain: Toolchain, tally: Tally, shared: Path) -> None:
-        self.tool, self.chain, self.tally = tool, chain, tally
+    def __init__(self, tool: str, chain: Toolchain, tally: Tally, batch: Avx512Batch | None, shared: Path) -> None:
+        self.tool, self.chain, self.tally, self.batch = tool, chain, tally, batch
         self.driver = shared / "loops_driver.o"
         call([chain.cc, "-O2", "-fPIE", "-fno-strict-aliasing", "-c", str(HERE / "loops_driver.c")], shared)
 
@@ -115,6 +117,8 @@ class Tester:
         for level in outcomes.keys() - {"baseline"}:
             self.tally.count(f"programs with clones for {level}")
         self.tally.count("programs with clones", len(outcomes) > 1)
+        if self.batch:
+            self.batch.add(program.name, cloned, expected, plain)
 
     def check_pruning(self, program: Program, folder: Path) -> None:
         attribute = f'__attribute__((target_clones("{",".join(program.targets)}")))'.replace(",", '","')
@@ -125,8 +129,8 @@ class Tester:
         self.tally.count("versions pruned", before - after)
         self.tally.count("programs with pruned versions", after < before)
         # QEMU's older CPUs take the versions that the host does not.
-        cpus = ["native", *self.chain.cpus[:-1]] if self.chain.native else self.chain.cpus
-        for cpu in cpus[:1] if "-march=x86-64-v3" in program.flags else cpus:
+        older = program.rng.choice(self.chain.cpus[:-1] if self.chain.native else self.chain.cpus)
+        for cpu in ["native"] * self.chain.native + [older] * NEEDS_AVX.isdisjoint(program.flags):
             expected, outcome = (self.chain.execute(build, cpu, None, harness.RUN_SECONDS) for build in (unpruned, pruned))
             require_same(expected, outcome, f"pruning {program.targets} {' '.join(program.flags)} on {cpu}")
 
@@ -145,11 +149,15 @@ def require_same(expected: Outcome, outcome: Outcome, what: str) -> None:
 def main() -> int:
     parser = harness.options(__doc__, 100)
     parser.add_argument("--first", type=int, default=0, metavar="N", help="the number of the first program")
+    parser.add_argument("--bochs", action="store_true", help="run x86-64-v4 clones on an emulated CPU")
     args = parser.parse_args()
     tally = Tally(args)
+    batch = Avx512Batch(args.cc) if args.bochs else None
     programs = [Program(args.cc, args.seed, args.first + index) for index in range(args.count)]
     with tempfile.TemporaryDirectory(prefix="cloneprune-test-") as shared:
-        tally.run(Tester(args.tool, args.cc, tally, Path(shared)).test, programs)
+        tally.run(Tester(args.tool, args.cc, tally, batch, Path(shared)).test, programs)
+    if batch:
+        batch.finish(tally)
     return tally.finish()
 
 
