@@ -16,7 +16,14 @@ void describe_shape(Json &out, tree type) {
   out.number(constant_lower_bound(lanes)).boolean(!lanes.is_constant()).close_array();
 }
 
-// An SSA name's number, a constant's text, or null for memory and addresses.
+// Whether an operand is a part of a read-only object, or its address.
+bool is_table(tree operand) {
+  tree base =
+      get_base_address(TREE_CODE(operand) == ADDR_EXPR ? TREE_OPERAND(operand, 0) : operand);
+  return base && (TREE_CODE(base) == STRING_CST || (VAR_P(base) && TREE_READONLY(base)));
+}
+
+// An SSA name's number, a constant's text, or null for other memory and addresses.
 void describe_input(Json &out, tree operand) {
   if (TREE_CODE(operand) == SSA_NAME) {
     out.number(SSA_NAME_VERSION(operand));
@@ -29,6 +36,8 @@ void describe_input(Json &out, tree operand) {
     out.string(text);
   } else if (element && tree_fits_shwi_p(element)) {
     out.string(std::to_string(tree_to_shwi(element)));
+  } else if (is_table(operand)) {
+    out.string("table");
   } else {
     out.string(CONSTANT_CLASS_P(operand) ? "?" : nullptr);
   }
@@ -101,6 +110,8 @@ std::vector<tree> describe_operation(Json &out, gimple *statement) {
     else inputs.push_back(source);
     for (unsigned i = 2; i < gimple_num_ops(statement); i++)
       inputs.push_back(gimple_op(statement, i));
+    if (gimple_assign_load_p(statement) && is_table(source))
+      inputs.push_back(source);
   } else {
     out.string("other").key("op").string(gimple_code_name[gimple_code(statement)]);
   }

@@ -13,6 +13,7 @@
 static const float table[12] = {0.3f, 1.37f, 2.74f, 4.11f, 5.48f, 6.85f, 8.22f, 9.59f, 10.96f, 12.33f, 13.7f, 15.07f};
 
 KERNEL(from_counter) { ROWS(i * 1.37f) }
+KERNEL(from_table) { ROWS(table[i]) }
 
 // The original's last three rounds follow its vector loop, unrolled.
 KERNEL(remainder_of_ramp) {
@@ -24,8 +25,8 @@ KERNEL(blend) {
 }
 
 int main(void) {
-  void (*volatile kernels[])(float *, const float *, float, int) = {from_counter, remainder_of_ramp, blend};
-  for (int k = 0; k < 3; k++) {
+  void (*volatile kernels[])(float *, const float *, float, int) = {from_counter, from_table, remainder_of_ramp, blend};
+  for (int k = 0; k < 4; k++) {
     float out[24] = {0};
     kernels[k](out, table, 0.37f, 12);
     for (int i = 0; i < 24; i++) printf("%d %a\n", k, out[i]);
