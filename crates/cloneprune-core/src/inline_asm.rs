@@ -23,12 +23,13 @@ pub fn is_blank(template: &str) -> bool {
 /// Whether it may change registers or stack that only a higher level uses. Its clobber list cannot
 /// say so, since the baseline has no names for masks, predicates and the further vector registers.
 ///
-/// A system call on AArch64 discards the SVE state, and a push overwrites spills in the red zone.
+/// A system call on AArch64 discards the SVE state. Code that uses the stack pointer may overwrite spills in the
+/// red zone, or switch to a coroutine, which then runs with those registers.
 pub fn may_disturb_clone(template: &str) -> bool {
     const STEMS: [&str; 8] = [
         "vzero", "call", "push", "xrstor", "fxrstor", "smstart", "smstop", "blr",
     ];
-    const WORDS: [&str; 4] = ["bl", "br", "svc", "inst"];
+    const WORDS: [&str; 6] = ["bl", "br", "svc", "inst", "rsp", "sp"];
     const REGISTERS: [&str; 6] = ["xmm", "ymm", "zmm", "k", "z", "p"];
     // `%k1` is an operand with a modifier, while `%%k1` is a register.
     let text: String = template.to_ascii_lowercase().replace("%%", " ");
@@ -90,6 +91,8 @@ mod tests {
             "svc #0",
             "ptrue p0.b",
             "call *%0",
+            "mov %%rsp,(%0); mov (%1),%%rsp; ret",
+            "mov sp, %0; ret",
         ] {
             assert!(may_disturb_clone(template), "{template}");
         }
