@@ -23,7 +23,7 @@ const X86_64: &str = "\
     movrs amx-movrs avx512bmm";
 
 const AARCH64: &str = "\
-    rng flagm flagm2 fp16fml dotprod sm4 rdm lse fp simd crc sha1 sha2 sha3 aes pmull \
+    rng flagm flagm2 fp16fml dotprod sm4 rdm lse fp simd crc cssc sha2 sha3 aes pmull \
     fp16 dit dpb dpb2 jscvt fcma rcpc rcpc2 frintts dgh i8mm bf16 ebf16 rpres sve sve-bf16 \
     sve-ebf16 sve-i8mm f32mm f64mm sve2 sve2-aes sve2-pmull128 sve2-bitperm sve2-sha3 sve2-sm4 sme memtag \
     memtag2 memtag3 sb predres ssbs ssbs2 bti ls64 ls64_v ls64_accdata wfxt sme-f64f64 sme-i16i64 sme2 rcpc3 mops";
@@ -91,7 +91,7 @@ const AARCH64_IMPLIED: &str = "\
     sme-i16i64 sme";
 
 /// Linux's names, where they differ from GCC's in more than punctuation.
-const KERNEL_NAMES: [(&str, &str); 27] = [
+const KERNEL_NAMES: [(&str, &str); 33] = [
     ("pni", "sse3"),
     ("bmi1", "bmi"),
     ("pclmulqdq", "pclmul"),
@@ -112,6 +112,12 @@ const KERNEL_NAMES: [(&str, &str); 27] = [
     ("crc32", "crc"),
     ("lrcpc", "rcpc"),
     ("ilrcpc", "rcpc2"),
+    ("lrcpc3", "rcpc3"),
+    ("dcpop", "dpb"),
+    ("dcpodp", "dpb2"),
+    ("mte", "memtag2"),
+    ("ssbs", "ssbs2"),
+    ("svepmull", "sve2-pmull128"),
     ("frint", "frintts"),
     ("svef32mm", "f32mm"),
     ("svef64mm", "f64mm"),

@@ -29,6 +29,13 @@ fn level_features(level: Level) -> Features {
         .expect("a listed feature")
 }
 
+/// The lowest level whose CPUs all have these features.
+pub(crate) fn lowest_level_with(arch: Arch, names: &[&str]) -> Option<Level> {
+    let wanted = Table::of(arch).all(names.iter().copied())?;
+    let mut levels = Level::ALL.into_iter().filter(|level| level.arch() == arch);
+    levels.find(|level| wanted & !level_features(*level) == 0)
+}
+
 /// What a version was compiled for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
@@ -142,6 +149,7 @@ impl Cpu {
             "GenuineIntel" => 1,
             "AuthenticAMD" => 2,
             "CentaurHauls" | "Shanghai" => 3,
+            "HygonGenuine" => 4,
             _ => 0,
         };
         let number = |name| field(name)?.parse().ok();
@@ -280,5 +288,22 @@ mod tests {
             subtype(&"cascadelake".parse().unwrap())
         );
         assert!(cpu("").has_level(Level::V2) && !cpu("").has_level(Level::V3));
+    }
+
+    /// As in a virtual machine that hides the processor's newer features.
+    #[test]
+    fn a_model_number_that_libgcc_knows_outweighs_the_features() {
+        for (vendor, family, model, name) in [
+            ("AuthenticAMD", 0x17, 0x31, "znver2"),
+            ("AuthenticAMD", 0x19, 0x21, "znver3"),
+            ("AuthenticAMD", 0x19, 0x11, "znver4"),
+            ("AuthenticAMD", 0x1a, 0x50, "znver6"),
+            ("HygonGenuine", 0x18, 0x07, "c86-4g-m7"),
+        ] {
+            let text =
+                format!("vendor_id: {vendor}\ncpu family: {family}\nmodel: {model}\nflags: sse2\n");
+            let cpu = Cpu::of_cpuinfo(&text).unwrap();
+            assert_eq!(subtype(&cpu), subtype(&name.parse().unwrap()), "{name}");
+        }
     }
 }

@@ -25,7 +25,7 @@ const X86_64: [(u32, &str); 3] = [
     ),
     (
         16,
-        "arch=diamondrapids arch=novalake arch=znver6 arch=shijidadao avx10.1",
+        "arch=diamondrapids arch=novalake arch=znver6 arch=shijidadao arch=c86-4g-m4 arch=c86-4g-m8 avx10.1",
     ),
 ];
 const AARCH64: [(u32, &str); 1] = [(
