@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{DEFAULT, Use, Version, faults, targets};
 use crate::arch::Arch;
+use crate::cpu::lowest_level_with;
+use crate::gimple::Body;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -73,27 +75,14 @@ pub enum Cure {
     CatchInside,
 }
 
-/// Each level with the extensions that it adds to the one before.
-const LEVELS: [(&str, &str); 3] = [
-    (
-        "arch=x86-64-v2",
-        "mmx sse sse2 sse3 ssse3 sse4.1 sse4.2 popcnt",
-    ),
-    ("arch=x86-64-v3", "avx avx2 bmi bmi2 f16c fma lzcnt movbe"),
-    (
-        "arch=x86-64-v4",
-        "avx512f avx512bw avx512cd avx512dq avx512vl",
-    ),
-];
-
-/// Whether a body with these callees rounds a product and a sum once, by GCC's choice or the source's.
-pub fn fuses<'a>(mut callees: impl Iterator<Item = &'a str>) -> bool {
-    callees.any(|callee| match callee.strip_prefix('.') {
-        Some(internal) => internal
-            .split('_')
-            .any(|word| ["FMA", "FMS", "FNMA", "FNMS", "FMADDSUB", "FMSUBADD"].contains(&word)),
-        None => ["fma", "fmaf"].contains(&callee.trim_start_matches("__builtin_")),
-    })
+/// Whether a body rounds a product and a sum once, by GCC's choice or the source's.
+pub fn fuses(body: &Body) -> bool {
+    const FUSING: [&str; 6] = ["FMA", "FMS", "FNMA", "FNMS", "FMADDSUB", "FMSUBADD"];
+    let mut words = body.internal_calls().flat_map(|name| name.split('_'));
+    words.any(|word| FUSING.contains(&word))
+        || body
+            .callees()
+            .any(|callee| matches!(callee, "fma" | "fmaf"))
 }
 
 /// The findings on an attribute with these uses.
@@ -141,15 +130,11 @@ fn split(function: &Use, string: &String) -> Option<(Lint, String, Cure)> {
     {
         return None;
     }
-    let level_of = |part: &&str| {
-        let mut levels = LEVELS.iter();
-        levels.position(|(_, added)| added.split(' ').any(|name| name == *part))
-    };
     let joined: Option<String> = match function.arch {
         Arch::Aarch64 => Some(parts.join("+")),
-        Arch::X86_64 => (parts.iter())
-            .try_fold(0, |highest, part| Some(level_of(part)?.max(highest)))
-            .map(|level| LEVELS[level].0.to_owned()),
+        Arch::X86_64 => {
+            lowest_level_with(function.arch, &parts).map(|level| format!("arch={}", level.name()))
+        }
     };
     let old: Vec<String> = parts.iter().map(|&part| part.to_owned()).collect();
     let count: usize = parts.len();

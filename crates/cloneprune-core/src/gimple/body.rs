@@ -78,10 +78,29 @@ impl Body {
         self.blocks.len()
     }
 
-    /// The name of the function that each call calls, with a dot before GCC's internal ones.
+    /// The symbol that each direct call names.
     pub fn callees(&self) -> impl Iterator<Item = &str> {
-        let statements = self.blocks.iter().flat_map(|block| &block.statements);
-        statements.filter_map(|statement| statement.text.split_once(" (")?.0.rsplit(' ').next())
+        let references = self
+            .all_statements()
+            .flat_map(|statement| &statement.references);
+        references.filter_map(|reference| match reference {
+            Reference::Callee(symbol) => Some(symbol.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The name of each of GCC's internal functions that it calls, such as `FMA`.
+    pub fn internal_calls(&self) -> impl Iterator<Item = &str> {
+        self.all_statements().filter_map(|statement| {
+            let rest: &str = statement
+                .form
+                .strip_prefix("statement=gimple_call callee=")?;
+            rest.split(' ').next()
+        })
+    }
+
+    fn all_statements(&self) -> impl Iterator<Item = &Item> {
+        self.blocks.iter().flat_map(|block| &block.statements)
     }
 
     /// Without PHIs, labels and debug statements.
