@@ -14,10 +14,8 @@ pub(super) fn exposed(image: &Image, program: &Program, dispatchers: &[Dispatche
     let mut chosen = vec![false; parts.all.len()];
     for dispatcher in dispatchers {
         // A default is what every CPU falls back to.
-        let members = dispatcher
-            .members
-            .iter()
-            .skip(usize::from(dispatcher.not_understood.is_none()));
+        let has_default = dispatcher.not_understood.is_none();
+        let members = dispatcher.members.iter().skip(has_default.into());
         for part in members.filter_map(|member| parts.starting_at(member.entry.place()?)) {
             chosen[part] = true;
         }
@@ -73,7 +71,7 @@ pub(super) fn extensions(image: &Image, part: Part) -> Vec<&'static str> {
             _ if decoded.kind == Kind::Invalid => return Vec::new(),
             Native::X86(instruction) if is_harmless(instruction.mnemonic()) => continue,
             Native::X86(_) => {}
-            Native::Aarch64(word) => has_exclusive_load |= word & 0x3fc0_0000 == 0x0840_0000,
+            Native::Aarch64(word) => has_exclusive_load |= is_exclusive_load(*word),
         }
         decoded.needs(|extension| {
             if extension != decode::aarch64::UNKNOWN_EXTENSION && !needed.contains(&extension) {
@@ -85,6 +83,11 @@ pub(super) fn extensions(image: &Image, part: Part) -> Vec<&'static str> {
     needed.retain(|extension| !(has_exclusive_load && *extension == "LSE"));
     needed.sort_unstable();
     needed
+}
+
+/// `ldxr`, `ldaxr` and their like.
+fn is_exclusive_load(word: u32) -> bool {
+    word & 0x3fc0_0000 == 0x0840_0000
 }
 
 /// What baseline code holds: older CPUs run it as another instruction, or it follows a test of its own.

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::survey::{Link, Survey, Way};
 use super::tables::{self, Table};
-use super::{Dispatcher, label, names};
+use super::verdicts::label;
+use super::{Dispatcher, names};
 use crate::image::{Image, Place, SymbolKind};
 use crate::judge::{File, Function, Mention, Recovered, STO_AARCH64_VARIANT_PCS};
 

@@ -13,8 +13,9 @@ use rustc_hash::FxHashSet;
 use super::survey::{Survey, Way};
 use crate::decode::{self, Native};
 use crate::image::{Image, Place};
+use crate::judge::Part;
 
-/// Of `__cpu_model`, and the most that `__cpu_features2` has had.
+/// The size of `__cpu_model`, and the most that `__cpu_features2` has had.
 const X86_DATA_BYTES: u64 = 16;
 
 /// Names, places and sizes. Empty where symbols say it already.
@@ -27,10 +28,8 @@ pub(super) fn recognise(
         return Vec::new();
     }
     let first_callee = |resolver: &Place| {
-        let links = survey.links(survey.parts.starting_at(*resolver)?);
-        survey
-            .parts
-            .starting_at(links.iter().find(|link| link.way == Way::Call)?.to)
+        let callee = survey.first_callee(survey.parts.starting_at(*resolver)?)?;
+        survey.parts.starting_at(callee)
     };
     let mut tried = FxHashSet::default();
     let constructor = constructor(image).and_then(|place| survey.parts.starting_at(place));
@@ -73,16 +72,9 @@ pub(super) fn unused_resolvers(image: &Image, survey: &Survey) -> Vec<Place> {
         return Vec::new();
     };
     let parts = 0..survey.parts.all.len();
-    let opens_with_init = |part: &usize| {
-        survey
-            .links(*part)
-            .iter()
-            .find(|link| link.way == Way::Call)
-            .is_some_and(|link| link.to == init)
-    };
     let mut unused: BTreeSet<Place> = parts
         .clone()
-        .filter(opens_with_init)
+        .filter(|part| survey.first_callee(*part) == Some(init))
         .map(|part| survey.parts.all[part].start)
         .collect();
     let by_code = parts
@@ -109,8 +101,7 @@ fn as_init_function(
     let code = survey.parts.all[part];
     let is_variable = |place: &Place| image.section(place.section).writable;
     let first = survey.addresses(part).next().filter(is_variable)?;
-    let within =
-        |start: Place, size: u64, place: Place| (start..start.plus(size as i64)).contains(&place);
+    let within = |start: Place, size: u64, place: Place| Part { start, size }.holds(place);
     let reached = survey.reach(code.start, |way| way != Way::Address);
     let touched = reached.iter().flat_map(|part| survey.addresses(*part));
     let others = |size| {

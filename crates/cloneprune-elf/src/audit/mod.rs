@@ -12,14 +12,14 @@ mod libgcc;
 mod names;
 mod survey;
 mod tables;
+mod verdicts;
 
 use cloneprune_core::cpu::{Cpu, Target};
-use cloneprune_core::group::{Group, Verdict, Version};
-use cloneprune_core::reason::Reason;
+use cloneprune_core::group::Verdict;
 use cloneprune_core::source::SourceLine;
 
 use crate::image::{Image, Place};
-use crate::judge::{File, judge_recovered};
+use crate::judge::File;
 use crate::layout::Layout;
 use crate::lines::LazyLines;
 use crate::unwind::Unwinding;
@@ -156,21 +156,10 @@ pub fn audit<'data>(
             lines: &lines,
         };
         let cpu = options.cpu.filter(|cpu| cpu.arch() == image.arch());
-        let follow = |resolver: &Place| ifuncs::follow(&image, survey, *resolver, cpu);
-        let mut dispatchers: Vec<_> = resolvers.iter().filter_map(follow).collect();
-        let unused = libgcc::unused_resolvers(&image, survey);
-        let unused = unused
-            .iter()
-            .filter(|place| resolvers.binary_search(place).is_err());
-        dispatchers.extend(
-            unused
-                .filter_map(follow)
-                .filter(|found| found.not_understood.is_none()),
-        );
-        dispatchers.extend(guards::find(&image, survey, cpu));
+        let dispatchers = find_dispatchers(&image, survey, &resolvers, cpu);
         let program = Program::recover(file, survey, &dispatchers);
         exposed = baseline::exposed(&image, &program, &dispatchers);
-        audit.groups = judge(file, program, dispatchers, options);
+        audit.groups = verdicts::judge(file, program, dispatchers, options);
     }
     let exposed = parts
         .all
@@ -191,89 +180,24 @@ pub fn audit<'data>(
     audit
 }
 
-/// The name by which the judge knows the function at a place. Symbols may be missing, or repeat.
-fn label(place: Place) -> String {
-    format!("\0{}:{}", place.section.0, place.offset)
-}
-
-fn judge(
-    file: File,
-    program: Program,
-    dispatchers: Vec<Dispatcher>,
-    options: Options,
-) -> Vec<AuditedGroup> {
-    let identify =
-        |member: &Member| names::identify(file.image, member.entry, member.target.as_ref());
-    let version = |member: &Member| Version {
-        symbol: member.entry.place().map_or_else(|| "\0".to_owned(), label),
-        target: match &member.target {
-            Some(target) => target.name.clone(),
-            None => names::title(&identify(member)),
-        },
-        isa: member.target.as_ref().map(Target::isa).unwrap_or_default(),
-    };
-    let group = |dispatcher: &Dispatcher| Group {
-        symbol: String::new(),
-        resolver: dispatcher.resolver.map(label),
-        versions: dispatcher.members.iter().map(version).collect(),
-    };
-    let groups: Vec<Group> = dispatchers.iter().map(group).collect();
-    let (functions, mentions) = program.for_judge(file.image, &dispatchers);
-    let verdicts = judge_recovered(
-        file,
-        functions,
-        mentions,
-        &groups,
-        options.listings,
-        1 + options.spare_threads,
+/// `resolvers` are those of the file's ifuncs, in order.
+fn find_dispatchers(
+    image: &Image,
+    survey: &Survey,
+    resolvers: &[Place],
+    cpu: Option<&Cpu>,
+) -> Vec<Dispatcher> {
+    let follow = |resolver: &Place| ifuncs::follow(image, survey, *resolver, cpu);
+    let mut dispatchers: Vec<_> = resolvers.iter().filter_map(follow).collect();
+    let unused = libgcc::unused_resolvers(image, survey);
+    let unused = unused
+        .iter()
+        .filter(|place| resolvers.binary_search(place).is_err());
+    dispatchers.extend(
+        unused
+            .filter_map(follow)
+            .filter(|found| found.not_understood.is_none()),
     );
-
-    let audited = |(dispatcher, verdicts): (Dispatcher, Vec<Verdict>)| {
-        let members = dispatcher.members.iter().zip(verdicts).enumerate();
-        let versions: Vec<_> = members
-            .map(|(index, (member, mut verdict))| {
-                let part = member
-                    .entry
-                    .place()
-                    .map(|place| program.survey.parts.starting_at(place));
-                match part {
-                    Some(Some(part)) => {
-                        verdict
-                            .bytes
-                            .get_or_insert(program.survey.parts.all[part].size);
-                    }
-                    Some(None) if index != 0 => {
-                        verdict.reason = Reason::CannotTell;
-                        verdict.detail = "no symbol or unwind data says where it ends".to_owned();
-                    }
-                    _ => {}
-                }
-                AuditedVersion {
-                    identity: identify(member),
-                    target: member.target.as_ref().map(|target| target.name.clone()),
-                    verdict,
-                    chosen: dispatcher.chosen == Some(index),
-                }
-            })
-            .collect();
-        let default = dispatcher
-            .members
-            .first()
-            .and_then(|member| member.entry.place());
-        let address = default
-            .or(dispatcher.resolver)
-            .map(|place| file.layout.address(place));
-        let default_symbol = versions
-            .first()
-            .and_then(|first| first.identity.symbol.as_deref());
-        AuditedGroup {
-            symbol: names::of_group(file.image, dispatcher.resolver, default_symbol),
-            resolver: (dispatcher.resolver)
-                .map(|place| names::identify(file.image, Entry::Here(place), None)),
-            location: address.and_then(|address| file.lines.find(address, address)),
-            not_understood: dispatcher.not_understood,
-            versions,
-        }
-    };
-    dispatchers.into_iter().zip(verdicts).map(audited).collect()
+    dispatchers.extend(guards::find(image, survey, cpu));
+    dispatchers
 }

@@ -202,6 +202,12 @@ impl<'p> Survey<'p> {
         &self.links[self.ranges[part].clone()]
     }
 
+    /// Where the first call in a part's code leads.
+    pub fn first_callee(&self, part: usize) -> Option<Place> {
+        let call = self.links(part).iter().find(|link| link.way == Way::Call);
+        call.map(|call| call.to)
+    }
+
     /// What a part forms the address of, reads or writes.
     pub fn addresses(&self, part: usize) -> impl Iterator<Item = Place> {
         let links = self.links(part).iter();

@@ -7,10 +7,10 @@
 use std::borrow::Cow;
 
 use cloneprune_core::arch::Arch;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::survey::Survey;
-use crate::decode::aarch64::{bits, is_adrp};
+use crate::decode::aarch64::{bits, is_add_of_low_bits, is_adr, is_adrp};
 use crate::decode::{self, Decoded, Kind, Native};
 use crate::image::{Place, SectionId};
 use crate::judge::{File, Part};
@@ -68,7 +68,7 @@ struct Reader<'a, 's> {
     starts: Vec<Place>,
     sections: FxHashMap<SectionId, Option<Cow<'a, [u8]>>>,
     /// Each place is read once in each form, which keeps the work linear.
-    taken: rustc_hash::FxHashSet<(Place, usize)>,
+    taken: FxHashSet<(Place, usize)>,
 }
 
 impl Reader<'_, '_> {
@@ -98,14 +98,14 @@ impl Reader<'_, '_> {
             let [to, from] = [0, 5].map(|field| bits(word(decoded), field, 5) as usize);
             if is_adrp(decoded.encoding as u32) {
                 pages[to] = Some(decoded);
-            } else if word(decoded) & 0xffc0_0000 == 0x9100_0000 {
+            } else if is_add_of_low_bits(word(decoded)) {
                 addresses[to] = pages[from].map(|page| [page, decoded]);
-            } else if word(decoded) & 0x9f00_0000 == 0x1000_0000 {
+            } else if is_adr(word(decoded)) {
                 // The tiny code model needs only an `adr`.
                 addresses[to] = Some([decoded; 2]);
             } else if let [load, base, _, jump, ..] = &code[index..]
                 && jump.kind == Kind::IndirectJump
-                && word(load) & 0x3fe0_0c00 == 0x3860_0800
+                && is_indexed_load(word(load))
             {
                 tables.extend(
                     addresses[from].and_then(|pair| self.aarch64_table(part, pair, load, base)),
@@ -196,6 +196,11 @@ fn word(decoded: &Decoded) -> u32 {
         Native::Aarch64(word) => word,
         Native::X86(_) => 0,
     }
+}
+
+/// `ldrb`, `ldrh` or `ldr` from a base plus a register.
+fn is_indexed_load(word: u32) -> bool {
+    word & 0x3fe0_0c00 == 0x3860_0800
 }
 
 /// A little-endian number of up to eight bytes.

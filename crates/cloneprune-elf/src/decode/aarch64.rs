@@ -49,6 +49,15 @@ fn relative(word: u32) -> Option<(Kind, u32, i64)> {
     }
 }
 
+pub(crate) fn is_adr(word: u32) -> bool {
+    word & 0x9f00_0000 == 0x1000_0000
+}
+
+/// A 64-bit `add` of a constant that is not shifted, as completes an `adrp`.
+pub(crate) fn is_add_of_low_bits(word: u32) -> bool {
+    word & 0xffc0_0000 == 0x9100_0000
+}
+
 pub(crate) fn is_adrp(word: u32) -> bool {
     word & 0x9f00_0000 == 0x9000_0000
 }
@@ -56,7 +65,7 @@ pub(crate) fn is_adrp(word: u32) -> bool {
 /// The page that a linked file's `adrp` forms. At the end of a page the linker may have made it an `adr`,
 /// for an erratum of the Cortex-A53.
 pub(crate) fn page(word: u32, address: u64) -> Option<u64> {
-    let (.., distance) = relative(word).filter(|_| word & 0x1f00_0000 == 0x1000_0000)?;
+    let (.., distance) = relative(word).filter(|_| is_adr(word) || is_adrp(word))?;
     if is_adrp(word) {
         return Some((address & !0xfff).wrapping_add_signed(distance << 12));
     }
@@ -99,7 +108,8 @@ impl Pages {
         let completed = self.by_register[from].and_then(|page| {
             let at = |scale: u32| image.settled(page.plus((bits(word, 10, 12) << scale).into()));
             match word {
-                _ if word & 0xffc0_0000 == 0x9100_0000 => Some(Pointer::resolved(at(0))),
+                _ if is_add_of_low_bits(word) => Some(Pointer::resolved(at(0))),
+                // Loads and stores with a scaled offset: of 16 bytes, and of fewer.
                 _ if word & 0x3f80_0000 == 0x3d80_0000 => Some(Pointer::resolved(at(4))),
                 _ if word & 0x3b00_0000 == 0x3900_0000 => {
                     Some(Pointer::loaded(image, at(word >> 30)))
