@@ -70,7 +70,8 @@ unsigned scan_pattern(rtx_insn *insn, Json &templates) {
 // What callers compiled later will believe, through -fipa-ra and -fipa-stack-alignment.
 void describe_caller_view(Json &out) {
   cgraph_rtl_info *info = cgraph_node::rtl_info(cfun->decl);
-  out.key("stack_boundary").number(crtl->preferred_stack_boundary);
+  unsigned needed = MAX(crtl->preferred_stack_boundary, crtl->stack_alignment_needed);
+  out.key("stack_boundary").number(MIN(needed, unsigned(PREFERRED_STACK_BOUNDARY)));
   if (!info || !decl_binds_to_current_def_p(cfun->decl))
     return;
   std::vector<uint64_t> clobbers(FIRST_PSEUDO_REGISTER / 64 + 1);
