@@ -1,5 +1,7 @@
 #include "describe_attribute.h"
 
+#include "describe_symbol.h"
+
 // The link-time compiler has no preprocessor.
 extern cpp_reader *parse_in __attribute__((weak));
 extern cpp_callbacks *cpp_get_callbacks(cpp_reader *) __attribute__((weak));
@@ -84,13 +86,11 @@ bool may_throw(cgraph_node *node) {
 
 // How many versions of the function its resolver tries after this one.
 void describe_rank(Json &out, cgraph_node *node) {
-  cgraph_function_version_info *version = node->function_version();
+  cgraph_function_version_info *version = first_version(node);
   if (!version) {
     out.null();
     return;
   }
-  while (version->prev)
-    version = version->prev;
   int rank = 0;
   for (; version; version = version->next)
     rank += targetm.compare_version_priority(node->decl, version->this_node->decl) > 0;
@@ -132,9 +132,7 @@ void describe_declaration(Json &out, cgraph_node *node) {
   for (auto [each, end] = declarations.equal_range(DECL_UID(decl)); each != end; ++each)
     describe_position(out, expand_location(each->second));
 
-  describe_clone_list(out.close_array().key("clone_list"), node);
-
-  out.key("features").open_array();
+  out.close_array().key("features").open_array();
   for (const Feature &feature : landmark_features(decl))
     if (feature.enabled)
       out.string(feature.name);

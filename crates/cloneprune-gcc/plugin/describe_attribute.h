@@ -8,8 +8,10 @@ namespace cloneprune {
 // GCC gives attributes no location, so this notes declarations and macros as they are parsed.
 void watch_attributes(const char *plugin);
 
-// The strings of the `target_clones` attribute that a version was made from.
+// Notes each `target_clones` attribute before GCC makes its versions.
 void remember_clone_lists(const char *plugin);
+
+// The strings of the attribute that a version was made from.
 void describe_clone_list(Json &out, cgraph_node *version);
 
 // Writes null unless attributes are watched.

@@ -198,7 +198,10 @@ private:
     form.word("types", list_length(list));
     for (; list; list = TREE_CHAIN(list)) {
       tree type = TREE_VALUE(list);
-      type &&TYPE_P(type) ? form.exact_type(type) : form.operand(type);
+      if (type && TYPE_P(type))
+        form.exact_type(type);
+      else
+        form.operand(type);
       text += (text.empty() ? "" : ", ") + printed(type);
     }
     return "(" + text + ")";

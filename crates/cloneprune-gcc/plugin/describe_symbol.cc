@@ -72,9 +72,7 @@ void describe_called_versions(Json &out, cgraph_node *node) {
 
 void describe_versioning(Json &out, cgraph_node *node) {
   tree attribute = target_attribute(node->decl);
-  cgraph_function_version_info *first = node->function_version();
-  while (first && first->prev)
-    first = first->prev;
+  cgraph_function_version_info *first = first_version(node);
 
   out.open_object().key("list").string(first ? symbol_of(first->this_node->decl) : nullptr);
   out.key("target").string(attribute ? attribute_arguments(TREE_VALUE(attribute)) : "default");
@@ -90,6 +88,18 @@ void describe_versioning(Json &out, cgraph_node *node) {
 
 const char *symbol_of(tree decl) {
   return targetm.strip_name_encoding(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl)));
+}
+
+cgraph_function_version_info *first_version(cgraph_node *node) {
+  cgraph_function_version_info *first = node->function_version();
+  while (first && first->prev)
+    first = first->prev;
+  return first;
+}
+
+bool is_anonymous_table(tree variable) {
+  return DECL_ARTIFICIAL(variable) && DECL_IGNORED_P(variable) && TREE_READONLY(variable) &&
+         !TREE_PUBLIC(variable) && !TREE_ADDRESSABLE(variable);
 }
 
 bool is_dispatcher(symtab_node *node) {
@@ -158,10 +168,8 @@ void describe_anonymous_tables(Json &out) {
   varpool_node *table;
   out.open_array();
   FOR_EACH_DEFINED_VARIABLE(table) {
-    tree decl = table->decl;
-    if (DECL_ARTIFICIAL(decl) && DECL_IGNORED_P(decl) && TREE_READONLY(decl) &&
-        !TREE_PUBLIC(decl) && !TREE_ADDRESSABLE(decl))
-      out.string(symbol_of(decl));
+    if (is_anonymous_table(table->decl))
+      out.string(symbol_of(table->decl));
   }
   out.close_array();
 }

@@ -7,6 +7,13 @@ namespace cloneprune {
 
 const char *symbol_of(tree decl);
 bool is_version(cgraph_node *node);
+
+// The head of GCC's list of the function's versions, or null if it has none.
+cgraph_function_version_info *first_version(cgraph_node *node);
+
+// Whether GCC made the table for itself, so that no program can compare its address.
+bool is_anonymous_table(tree variable);
+
 void describe_location(Json &out, location_t location);
 
 // Writes the fields of a function's record that hold before it is compiled.

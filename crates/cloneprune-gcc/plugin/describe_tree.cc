@@ -5,11 +5,8 @@
 namespace cloneprune {
 namespace {
 
-// Such a table goes by its contents, since no program can compare its address.
-bool is_private_table(tree variable) {
-  return DECL_ARTIFICIAL(variable) && DECL_IGNORED_P(variable) && TREE_READONLY(variable) &&
-         !TREE_PUBLIC(variable) && !TREE_ADDRESSABLE(variable) &&
-         ctor_for_folding(variable) != error_mark_node;
+bool goes_by_contents(tree variable) {
+  return is_anonymous_table(variable) && ctor_for_folding(variable) != error_mark_node;
 }
 
 // Equal texts of a unit get one number, so that a long constant is not spelled out at each use.
@@ -202,7 +199,7 @@ void Item::declared(tree decl) {
   } else if (TREE_CODE(decl) == LABEL_DECL && DECL_CONTEXT(decl) == fn_->decl &&
              LABEL_DECL_UID(decl) >= 0 && label_to_block(fn_, decl)) {
     reference("block", label_to_block(fn_, decl)->index);
-  } else if (VAR_P(decl) ? !is_global_var(decl) || is_private_table(decl)
+  } else if (VAR_P(decl) ? !is_global_var(decl) || goes_by_contents(decl)
                          : TREE_CODE(decl) != LABEL_DECL) {
     reference("local", locals_.number(decl));
   } else {

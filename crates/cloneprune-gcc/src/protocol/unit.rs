@@ -74,8 +74,6 @@ pub struct Versioning {
 pub struct Declaration {
     /// Of its name: in the definition, then in the declarations that have `target_clones`.
     pub positions: Vec<Position>,
-    /// The strings of its `target_clones` attribute.
-    pub clone_list: Vec<String>,
     /// The extensions of its target, among the few that mark the levels.
     pub features: Vec<String>,
     /// How many versions its resolver tries after it. Unknown at link time.

@@ -12,6 +12,8 @@ use cloneprune_core::arch::Arch;
 use cloneprune_core::dispatch::Resolver;
 use cloneprune_core::group::Group;
 
+use crate::assembly::is_plain_symbol;
+
 /// What the surrounding unit demands of the text.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
@@ -63,9 +65,7 @@ impl Text {
 
 /// A name from the symbol table, as the assembler reads it in an operand.
 fn operand(symbol: &str) -> String {
-    let opens = |c: char| c.is_ascii_alphabetic() || matches!(c, '_' | '.') || !c.is_ascii();
-    let continues = |c: char| opens(c) || c.is_ascii_digit() || c == '$';
-    if symbol.starts_with(opens) && symbol.chars().all(continues) {
+    if is_plain_symbol(symbol) {
         symbol.to_owned()
     } else {
         format!("\"{}\"", symbol.replace('\\', "\\\\").replace('"', "\\\""))

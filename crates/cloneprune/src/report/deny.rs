@@ -10,7 +10,7 @@ use super::Report;
 /// Neither GCC nor a usage error exits with it.
 const DENIED: u8 = 3;
 
-const REDUNDANT: &str = "redundant";
+pub const REDUNDANT: &str = "redundant";
 pub const ABOVE_BASELINE: &str = "above-baseline";
 const LINTS: &str = "lints";
 

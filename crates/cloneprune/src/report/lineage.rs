@@ -43,15 +43,17 @@ impl<'a> Lineage<'a> {
             .map_or(symbol, |group| &group.symbol)
     }
 
+    pub fn function(&self, symbol: &str) -> Option<&'a Function> {
+        self.functions.get(symbol).copied()
+    }
+
     /// The body behind a public symbol: the default's, if it has versions.
     pub fn body(&self, symbol: &str) -> Option<&'a Function> {
         let default = self
             .groups
             .get(symbol)
             .and_then(|group| group.versions.first());
-        self.functions
-            .get(default.map_or(symbol, |version| &version.symbol))
-            .copied()
+        self.function(default.map_or(symbol, |version| &version.symbol))
     }
 
     /// The public symbol of the source function, or `None` if `symbol` is one itself.

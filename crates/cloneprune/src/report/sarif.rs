@@ -4,16 +4,16 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use cloneprune_core::advice::Lint;
+use cloneprune_core::source::SourceLine;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::deny::ABOVE_BASELINE;
+use super::deny::{ABOVE_BASELINE, REDUNDANT};
 use super::model::{Advice, Group, Region, Report, SMALLEST_LIST, Version};
 use super::source::shortened;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-const REDUNDANT: &str = "redundant";
 const CLONED: &str = "cloned";
 /// What relative paths start from.
 const ROOT: &str = "SRCROOT";
@@ -34,24 +34,25 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
             function.title(),
             function.extensions.join(", ")
         );
-        let line = function
-            .location
-            .as_ref()
-            .map(|at| (at.file.as_str(), at.line));
-        result(ABOVE_BASELINE, &text, place(line, &function.file))
+
+        result(
+            ABOVE_BASELINE,
+            &text,
+            place(function.location.as_ref(), &function.file),
+        )
     }));
     results.extend(report.advice().map(|(code, advice)| advised(code, advice)));
     for candidate in &report.candidates {
-        let line = candidate
-            .location
-            .as_ref()
-            .map(|at| (at.file.as_str(), at.line));
         results.extend(candidate.clones().map(|level| {
             let text = format!(
                 "`{}` is cloned for {}: it {}",
                 candidate.name, level.level, level.reason
             );
-            result(CLONED, &text, place(line, &candidate.file))
+            result(
+                CLONED,
+                &text,
+                place(candidate.location.as_ref(), &candidate.file),
+            )
         }));
     }
 
@@ -128,11 +129,12 @@ fn redundant(group: &Group, version: &Version) -> Value {
         "the `{target}` version of `{name}` is redundant: {}",
         version.reason
     );
-    let line = group
-        .location
-        .as_ref()
-        .map(|at| (at.file.as_str(), at.line));
-    result(REDUNDANT, &text, place(line, &group.file))
+
+    result(
+        REDUNDANT,
+        &text,
+        place(group.location.as_ref(), &group.file),
+    )
 }
 
 fn advised(code: &str, advice: &Advice) -> Value {
@@ -172,9 +174,9 @@ fn message(text: &str) -> Value {
     json!({"text": escaped})
 }
 
-fn place(line: Option<(&str, u32)>, file: &str) -> Value {
-    match line {
-        Some((file, line)) if line > 0 => {
+fn place(location: Option<&SourceLine>, file: &str) -> Value {
+    match location {
+        Some(SourceLine { file, line }) if *line > 0 => {
             json!({"artifactLocation": artifact(file), "region": {"startLine": line}})
         }
         _ => json!({"artifactLocation": artifact(file)}),

@@ -2,15 +2,9 @@
 
 use std::fs::File;
 
+use crate::report::verdict_lines;
 use crate::support::Run;
 use crate::wrapper::{VERSIONED, with_versions};
-
-fn verdicts(report: &str) -> Vec<&str> {
-    report
-        .lines()
-        .filter(|line| line.starts_with("PRUNE: ") || line.starts_with("NOPRUNE: "))
-        .collect()
-}
 
 #[test]
 fn no_command_line_makes_it_write_a_file() {
@@ -42,7 +36,7 @@ fn no_command_line_makes_it_write_a_file() {
         assert_eq!(dir.list("tmp"), ["keep"], "{words}");
         // Under -flto the one call is inlined or dispatched, and counters make versions differ.
         assert!(
-            words.contains("-flto") || verdicts(&report).len() == 1,
+            words.contains("-flto") || verdict_lines(&report).len() == 1,
             "{words}\n{report}"
         );
     }
@@ -57,7 +51,7 @@ fn several_sources_and_standard_input_make_one_report() {
         .words("check gcc -O2 v.c absent.o -xc - -o program")
         .stdin(File::open(dir.path("other")).unwrap());
     let report = command.succeeds();
-    let mut found = verdicts(&report);
+    let mut found = verdict_lines(&report);
     found.sort_unstable();
     assert_eq!(found, ["PRUNE: next", "PRUNE: other"]);
 }
@@ -70,7 +64,7 @@ fn a_long_command_line_still_fits() {
         .cloneprune()
         .words("check gcc -O2 @arguments")
         .succeeds();
-    assert_eq!(verdicts(&report), ["PRUNE: next"]);
+    assert_eq!(verdict_lines(&report), ["PRUNE: next"]);
 }
 
 #[test]
@@ -80,7 +74,7 @@ fn lto_is_off_for_a_compile_and_analysed_at_a_link() {
         .cloneprune()
         .words("check gcc -O2 -flto -c v.c")
         .succeeds();
-    assert_eq!(verdicts(&report), ["PRUNE: next"]);
+    assert_eq!(verdict_lines(&report), ["PRUNE: next"]);
     assert!(report.contains("-fno-lto"), "{report}");
 
     dir.cloneprune()
@@ -90,7 +84,7 @@ fn lto_is_off_for_a_compile_and_analysed_at_a_link() {
         .cloneprune()
         .words("check gcc -O2 -flto -shared v.o")
         .succeeds();
-    assert_eq!(verdicts(&report), ["PRUNE: next"]);
+    assert_eq!(verdict_lines(&report), ["PRUNE: next"]);
 }
 
 #[test]

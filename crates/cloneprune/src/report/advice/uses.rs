@@ -4,7 +4,7 @@ use cloneprune_core::advice;
 use cloneprune_core::arch::Arch;
 use cloneprune_core::group::{Group, Verdict};
 use cloneprune_gcc::protocol::{Declaration, Function, Unit};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::report::lineage::Lineage;
@@ -36,20 +36,6 @@ impl Report {
             self.read_excerpts();
         }
     }
-
-    /// Quotes each function's source, where this machine has it.
-    pub fn read_excerpts(&mut self) {
-        let mut sources = Sources::default();
-        let groups = self
-            .groups
-            .iter()
-            .map(|group| (group.symbol.as_ref(), &group.location));
-        let cloned = self.candidates.iter().filter(|each| each.is_cloned());
-        self.excerpts = groups
-            .chain(cloned.map(|each| (Some(&each.symbol), &each.location)))
-            .filter_map(|(symbol, location)| sources.excerpt(symbol?, location.as_ref()?))
-            .collect();
-    }
 }
 
 fn declaration(function: &Function) -> Option<&Declaration> {
@@ -71,52 +57,56 @@ fn uses(
     );
     let nothrow = unit.dispatchers.iter().filter(|each| each.nothrow);
     let nothrow: FxHashSet<&String> = nothrow.map(|each| &each.resolver).collect();
-    let functions: FxHashMap<&str, &Function> = unit
-        .functions
-        .iter()
-        .map(|each| (each.symbol.as_str(), each))
-        .collect();
 
     let described = groups.iter().zip(verdicts).filter_map(|(group, verdicts)| {
+        let members = group
+            .versions
+            .iter()
+            .map(|version| lineage.function(&version.symbol));
+        let members: Vec<&Function> = members.collect::<Option<_>>()?;
         let versions =
-            (group.versions.iter().zip(verdicts).enumerate()).map(|(index, (version, verdict))| {
-                let function: &Function = functions.get(version.symbol.as_str())?;
-                Some(advice::Version {
-                    target: version.target.clone(),
-                    isa: version.isa.clone(),
-                    features: declaration(function)?.features.clone(),
-                    rank: declaration(function)?.rank?,
-                    class: verdict.same_as.unwrap_or(index),
-                    fuses: advice::fuses(function.gimple.iter().flat_map(|body| body.callees())),
-                })
+            (members.iter().zip(verdicts).enumerate()).map(|(index, (function, verdict))| {
+                version(function, verdict.same_as.unwrap_or(index))
             });
-        let own: &Declaration = declaration(lineage.body(&group.symbol)?)?;
         // An OpenMP body has its versions from the attribute of the function that held it.
         let source = lineage
             .source_of(&group.symbol)
-            .and_then(|source| declaration(lineage.body(source)?));
-        let written: &Declaration = source.unwrap_or(own);
-        let may_throw = |version: &cloneprune_core::group::Version| {
-            let function = functions.get(version.symbol.as_str());
-            function
-                .and_then(|function| declaration(function))
-                .is_some_and(|each| each.may_throw)
-        };
+            .and_then(|source| lineage.body(source));
+        let holder: &Function = (source.filter(|source| declaration(source).is_some()))
+            .or(lineage.body(&group.symbol))?;
+        let (written, list) = (
+            declaration(holder)?,
+            &holder.versioning.as_ref()?.clone_list,
+        );
+        let expects_none: bool = group
+            .resolver
+            .as_ref()
+            .is_some_and(|resolver| nothrow.contains(resolver));
+        let mut declarations = members.iter().copied().filter_map(declaration);
         Some(Use {
             function: names::readable(&group.symbol),
             name: sources.word(written.positions.first()?),
-            sites: finder.sites(sources, written),
+            sites: finder.sites(sources, &written.positions, list),
             versions: advice::Use {
                 arch,
-                list: written.clone_list.clone(),
+                list: list.clone(),
                 versions: versions.collect::<Option<_>>()?,
-                loses_exceptions: group
-                    .resolver
-                    .as_ref()
-                    .is_some_and(|resolver| nothrow.contains(resolver))
-                    && group.versions.iter().any(may_throw),
+                loses_exceptions: expects_none && declarations.any(|each| each.may_throw),
             },
         })
     });
     described.collect()
+}
+
+/// `None` at a link, where GCC has forgotten the order of the versions.
+fn version(function: &Function, class: usize) -> Option<advice::Version> {
+    let (versioning, declaration) = (function.versioning.as_ref()?, declaration(function)?);
+    Some(advice::Version {
+        target: versioning.target.clone(),
+        isa: versioning.isa.clone(),
+        features: declaration.features.clone(),
+        rank: declaration.rank?,
+        class,
+        fuses: function.gimple.as_ref().is_some_and(advice::fuses),
+    })
 }

@@ -13,7 +13,7 @@ use cloneprune_gcc::protocol::Position;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::model::{Excerpt, Region};
+use super::model::{Excerpt, Region, Report};
 pub use site::{Finder, Site};
 use tokens::Token;
 
@@ -74,6 +74,22 @@ pub fn shortened(path: &Path) -> String {
         .to_string()
 }
 
+impl Report {
+    /// Quotes each function's source, where this machine has it.
+    pub fn read_excerpts(&mut self) {
+        let mut sources = Sources::default();
+        let groups = self
+            .groups
+            .iter()
+            .map(|group| (group.symbol.as_ref(), &group.location));
+        let cloned = self.candidates.iter().filter(|each| each.is_cloned());
+        self.excerpts = groups
+            .chain(cloned.map(|each| (Some(&each.symbol), &each.location)))
+            .filter_map(|(symbol, location)| sources.excerpt(symbol?, location.as_ref()?))
+            .collect();
+    }
+}
+
 #[derive(Default)]
 pub struct Sources {
     files: FxHashMap<String, Rc<File>>,
@@ -81,7 +97,7 @@ pub struct Sources {
 
 impl Sources {
     /// The function that is declared at `location`, or its start if it is long.
-    pub fn excerpt(&mut self, symbol: &str, location: &SourceLine) -> Option<Excerpt> {
+    fn excerpt(&mut self, symbol: &str, location: &SourceLine) -> Option<Excerpt> {
         let file: Rc<File> = self.open(&location.file);
         let name: usize = file.token_at(location.line, 0)?;
         let head: Range<usize> = file.declaration_around(name);

@@ -65,11 +65,15 @@ impl<'a> Finder<'a> {
     }
 
     /// One for each declaration that has the attribute. Empty where none is found.
-    pub fn sites(&self, sources: &mut Sources, declaration: &Declaration) -> Vec<Site> {
+    pub fn sites(
+        &self,
+        sources: &mut Sources,
+        positions: &[Position],
+        list: &[String],
+    ) -> Vec<Site> {
         let mut sites: Vec<Site> = Vec::new();
-        let has_attribute: bool = !declaration.clone_list.is_empty();
-        for position in declaration.positions.iter().filter(|_| has_attribute) {
-            for site in self.sites_near(sources, position, &declaration.clone_list) {
+        for position in positions.iter().filter(|_| !list.is_empty()) {
+            for site in self.sites_near(sources, position, list) {
                 if !sites.iter().any(|known| known.quote == site.quote) {
                     sites.push(site);
                 }

@@ -51,7 +51,7 @@ fn list_functions(page: &mut Page, functions: &[AboveBaseline]) {
             "and {} more, which --format json lists",
             functions.len() - MOST_LISTED
         );
-        page.line(1, &[(DIM, &rest)]);
+        page.say(1, DIM, &rest);
     }
 }
 
@@ -62,7 +62,7 @@ fn summary(functions: &[AboveBaseline]) -> [Cell; 3] {
         .map(String::as_str)
         .collect();
     [
-        (PLAIN, count(functions.len() as u64, "function")),
+        (PLAIN, count(functions.len(), "function")),
         (PLAIN, functions[0].file.clone()),
         (DIM, Vec::from_iter(extensions).join(", ")),
     ]
@@ -104,15 +104,10 @@ fn ranking(page: &mut Page, binaries: &[Binary]) {
     }));
     page.table(1, [Right, Right, Right, Right, Right, Left], &rows);
     if !rest.is_empty() {
-        page.line(
+        page.say(
             1,
-            &[(
-                DIM,
-                &format!(
-                    "and {} with nothing to save",
-                    count(rest.len() as u64, "file")
-                ),
-            )],
+            DIM,
+            &format!("and {} with nothing to save", count(rest.len(), "file")),
         );
     }
 }

@@ -1,11 +1,8 @@
 //! What automatic versioning did with each candidate, and why.
 
-use std::collections::BTreeMap;
-
-use cloneprune_core::reason::Reason;
-
 use super::page::Align::{Left, Right};
-use super::page::{BOLD, CYAN, Cell, DIM, GREEN, PLAIN, Page, count, place};
+use super::page::{BOLD, CYAN, Cell, DIM, GREEN, PLAIN, Page, place_or, size};
+use super::reasons;
 use crate::report::model::{Candidate, Level};
 
 pub fn write(page: &mut Page, candidates: &[Candidate], is_detailed: bool) {
@@ -14,7 +11,7 @@ pub fn write(page: &mut Page, candidates: &[Candidate], is_detailed: bool) {
         .partition(|candidate| candidate.is_cloned());
     for candidate in cloned {
         page.heading(GREEN, "CLONE: ", &candidate.name);
-        page.line(1, &[(DIM, &whereabouts(candidate))]);
+        page.say(1, DIM, &whereabouts(candidate));
         let rows: Vec<[Cell; 5]> = candidate.levels.iter().map(row).collect();
         page.table(1, [Left, Left, Right, Right, Left], &rows);
     }
@@ -27,14 +24,12 @@ pub fn write(page: &mut Page, candidates: &[Candidate], is_detailed: bool) {
             why_not(page, candidate);
         }
     }
-    count_by_reason(page, &passed_over);
+    page.heading(CYAN, "Not cloned, by reason", "");
+    reasons::table(page, 1, &reasons::for_not_cloning(candidates), usize::MAX);
 }
 
 fn whereabouts(candidate: &Candidate) -> String {
-    let place: String = candidate
-        .location
-        .as_ref()
-        .map_or_else(|| candidate.file.clone(), place);
+    let place: String = place_or(candidate.location.as_ref(), &candidate.file);
     if candidate.symbol == candidate.name {
         place
     } else {
@@ -58,7 +53,7 @@ fn row(level: &Level) -> [Cell; 5] {
                 .map(|speedup| format!("{speedup:.2}x estimated"))
                 .unwrap_or_default(),
         ),
-        (PLAIN, count(level.bytes, "byte")),
+        (PLAIN, size(level.bytes)),
         (PLAIN, level.reason.clone()),
     ]
 }
@@ -77,34 +72,10 @@ fn why_not(page: &mut Page, candidate: &Candidate) {
         .chunk_by(|left, right| left.reason == right.reason)
     {
         let names: Vec<&str> = levels.iter().map(|level| level.level.as_str()).collect();
-        page.line(
+        page.say(
             2,
-            &[(
-                PLAIN,
-                &format!("{}: {}", names.join(", "), levels[0].reason),
-            )],
+            PLAIN,
+            &format!("{}: {}", names.join(", "), levels[0].reason),
         );
     }
-}
-
-/// A function counts once, under its lowest level's reason.
-fn count_by_reason(page: &mut Page, candidates: &[&Candidate]) {
-    let mut counts: BTreeMap<Reason, usize> = BTreeMap::new();
-    for level in candidates
-        .iter()
-        .filter_map(|candidate| candidate.levels.first())
-    {
-        *counts.entry(level.reason_code).or_default() += 1;
-    }
-    let mut counts: Vec<(Reason, usize)> = counts.into_iter().collect();
-    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let rows = counts.iter().map(|(reason, count)| {
-        [
-            (PLAIN, count.to_string()),
-            (DIM, reason.code().to_owned()),
-            (PLAIN, reason.summary().to_owned()),
-        ]
-    });
-    page.heading(CYAN, "Not cloned, by reason", "");
-    page.table(1, [Right, Left, Left], &rows.collect::<Vec<_>>());
 }

@@ -17,21 +17,20 @@ pub fn write(page: &mut Page, group: &Group) {
         let (old, new) = (&other.listing, &version.listing);
         let (old_label, new_label) = (label(group, other), label(group, version));
         if old.is_empty() || new.is_empty() {
-            page.line(
+            page.say(
                 1,
-                &[(DIM, &format!("{new_label} has no instructions to compare."))],
+                DIM,
+                &format!("{new_label} has no instructions to compare."),
             );
         } else if old == new {
-            page.line(
+            page.say(
                 1,
-                &[(
-                    DIM,
-                    &format!("{new_label} lists the same instructions as {old_label}."),
-                )],
+                DIM,
+                &format!("{new_label} lists the same instructions as {old_label}."),
             );
         } else {
-            page.line(1, &[(BOLD, &format!("--- {old_label}"))]);
-            page.line(1, &[(BOLD, &format!("+++ {new_label}"))]);
+            page.say(1, BOLD, &format!("--- {old_label}"));
+            page.say(1, BOLD, &format!("+++ {new_label}"));
             for hunk in similar::group_diff_ops(edits(old, new), CONTEXT_LINES) {
                 write_hunk(page, &hunk, old, new);
             }
@@ -40,12 +39,10 @@ pub fn write(page: &mut Page, group: &Group) {
 }
 
 fn write_hunk(page: &mut Page, hunk: &[DiffOp], old: &[String], new: &[String]) {
-    page.line(
+    page.say(
         1,
-        &[(
-            CYAN,
-            &similar::udiff::UnifiedHunkHeader::new(hunk).to_string(),
-        )],
+        CYAN,
+        &similar::udiff::UnifiedHunkHeader::new(hunk).to_string(),
     );
     for change in hunk.iter().flat_map(|edit| edit.iter_changes(old, new)) {
         let style = match change.tag() {
@@ -53,12 +50,10 @@ fn write_hunk(page: &mut Page, hunk: &[DiffOp], old: &[String], new: &[String]) 
             ChangeTag::Delete => RED,
             ChangeTag::Insert => GREEN,
         };
-        page.line(
+        page.say(
             1,
-            &[(
-                style,
-                &format!("{}{}", change.tag(), change.value_ref().replace('\t', " ")),
-            )],
+            style,
+            &format!("{}{}", change.tag(), change.value_ref().replace('\t', " ")),
         );
     }
 }

@@ -43,7 +43,7 @@ pub fn comparisons(
     findings: &GimpleFindings,
     label: &dyn Fn(&str) -> String,
 ) {
-    page.line(1, &[(DIM, heading)]);
+    page.say(1, DIM, heading);
     if findings.is_folded() {
         for (number, class) in (1..).zip(&findings.classes) {
             let members: Vec<String> = class.iter().map(|symbol| label(symbol)).collect();
@@ -52,12 +52,10 @@ pub fn comparisons(
             } else {
                 ""
             };
-            page.line(
+            page.say(
                 2,
-                &[(
-                    PLAIN,
-                    &format!("Class {number}: {}{finding}", members.join(", ")),
-                )],
+                PLAIN,
+                &format!("Class {number}: {}{finding}", members.join(", ")),
             );
         }
     }
@@ -67,10 +65,7 @@ pub fn comparisons(
             Some(difference) => format!("DIFFERENT ({difference})"),
         };
         let (left, right) = (label(&comparison.left), label(&comparison.right));
-        page.line(
-            2,
-            &[(PLAIN, &format!("Compare {left} vs {right}: {finding}"))],
-        );
+        page.say(2, PLAIN, &format!("Compare {left} vs {right}: {finding}"));
     }
 }
 
@@ -109,12 +104,10 @@ fn disagreements(page: &mut Page, group: &Group, findings: &GimpleFindings) {
     }
     for (explanation, targets) in explained {
         let verb: &str = if targets.len() == 1 { "is" } else { "are" };
-        page.line(
+        page.say(
             2,
-            &[(
-                PLAIN,
-                &format!("{} {verb} {explanation}.", targets.join(", ")),
-            )],
+            PLAIN,
+            &format!("{} {verb} {explanation}.", targets.join(", ")),
         );
     }
 }

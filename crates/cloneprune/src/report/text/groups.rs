@@ -4,7 +4,9 @@ use anstyle::Style;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::page::Align::{Left, Right};
-use super::page::{BOLD, CYAN, Cell, DIM, GREEN, PLAIN, Page, YELLOW, count, place};
+use super::page::{
+    BOLD, CYAN, Cell, DIM, GREEN, PLAIN, Page, YELLOW, count, place, place_or, size,
+};
 use super::{diff, gimple};
 use crate::report::model::{Copies, Group, Report, Verdict, Version};
 use crate::report::names;
@@ -37,7 +39,7 @@ pub fn write(page: &mut Page, report: &Report, diff: bool, is_detailed: bool) {
     {
         page.heading(BOLD, "Function ", &copies.name);
         if let Some(location) = &copies.location {
-            page.line(1, &[(DIM, &place(location))]);
+            page.say(1, DIM, &place(location));
         }
         list_copies(page, copies);
     }
@@ -71,12 +73,7 @@ fn verdicts(page: &mut Page, group: &Group) {
         &group.title(),
     );
     let facts = [
-        Some(
-            group
-                .location
-                .as_ref()
-                .map_or_else(|| group.file.clone(), place),
-        ),
+        Some(place_or(group.location.as_ref(), &group.file)),
         group
             .outlined_from
             .as_ref()
@@ -91,12 +88,10 @@ fn verdicts(page: &mut Page, group: &Group) {
             .as_ref()
             .map(|resolver| format!("resolver {resolver}")),
     ];
-    page.line(
+    page.say(
         1,
-        &[(
-            DIM,
-            &facts.into_iter().flatten().collect::<Vec<_>>().join(", "),
-        )],
+        DIM,
+        &facts.into_iter().flatten().collect::<Vec<_>>().join(", "),
     );
 
     let rows: Vec<[Cell; 7]> = group
@@ -106,12 +101,10 @@ fn verdicts(page: &mut Page, group: &Group) {
         .collect();
     page.table(1, [Left, Left, Left, Right, Left, Left, Left], &rows);
     if group.redundant_bytes() > 0 {
-        page.line(
+        page.say(
             1,
-            &[(
-                GREEN,
-                &format!("{} saved", count(group.redundant_bytes(), "byte")),
-            )],
+            GREEN,
+            &format!("{} saved", count(group.redundant_bytes(), "byte")),
         );
     }
     for warning in &group.warnings {
@@ -159,7 +152,7 @@ fn row(group: &Group, version: &Version) -> [Cell; 7] {
                 .map(|address| format!("{address:#x}"))
                 .unwrap_or_default(),
         ),
-        (PLAIN, count(version.bytes, "byte")),
+        (PLAIN, size(version.bytes)),
         verdict,
         (PLAIN, reason),
         (DIM, audited(extensions)),
@@ -174,7 +167,7 @@ fn style(verdict: Verdict) -> Style {
 }
 
 fn list_copies(page: &mut Page, copies: &Copies) {
-    page.line(1, &[(DIM, "Derived by GCC:")]);
+    page.say(1, DIM, "Derived by GCC:");
     let rows = copies.copies.iter().map(|copy| {
         let kind: String = if names::is_openmp(&copy.kind) {
             "OpenMP body".to_owned()

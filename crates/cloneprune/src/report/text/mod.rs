@@ -8,6 +8,7 @@ mod gimple;
 mod groups;
 mod page;
 pub mod profile;
+mod reasons;
 pub mod summary;
 
 use super::model::{Function, Report, Totals};
@@ -33,21 +34,21 @@ pub fn render(report: &Report, diff: bool) -> String {
     if let Some(entries @ [_, ..]) = report.unmatched_entries.as_deref() {
         page.heading(YELLOW, "Table entries that matched nothing", "");
         for entry in entries {
-            page.line(1, &[(PLAIN, entry)]);
+            page.say(1, PLAIN, entry);
         }
     }
     advice::write(&mut page, report);
     for failure in &report.failures {
         page.heading(RED, "Not analysed: ", &failure.file);
         for line in failure.message.lines() {
-            page.line(1, &[(PLAIN, line)]);
+            page.say(1, PLAIN, line);
         }
     }
     binaries::write(&mut page, report, is_detailed);
     totals(&mut page, &report.totals(), report.files.len());
     for note in &report.notes {
         page.heading(YELLOW, "Note", "");
-        page.line(1, &[(PLAIN, note)]);
+        page.say(1, PLAIN, note);
     }
     page.finish()
 }
@@ -74,29 +75,28 @@ fn statistics(page: &mut Page, functions: &[Function]) {
 }
 
 fn totals(page: &mut Page, totals: &Totals, files: usize) {
-    let amount = |number: usize, noun: &str| count(number as u64, noun);
     page.heading(BOLD, "Totals", "");
     let mut lines: Vec<String> = vec![format!(
         "{}, {}, {}",
-        amount(totals.functions, "function"),
-        amount(totals.basic_blocks, "basic block"),
-        amount(totals.statements, "statement")
+        count(totals.functions, "function"),
+        count(totals.basic_blocks, "basic block"),
+        count(totals.statements, "statement")
     )];
     // An audit sees no GIMPLE to count.
     if totals.functions == 0 && files > 0 {
-        lines = vec![amount(files, "file")];
+        lines = vec![count(files, "file")];
     }
     if totals.groups > 0 {
         lines.push(format!(
             "{}: {} PRUNE, {} NOPRUNE",
-            amount(totals.groups, "group"),
+            count(totals.groups, "group"),
             totals.pruned_groups,
             totals.groups - totals.pruned_groups
         ));
         lines.push(format!(
             "{} of {} redundant, {} saved",
             totals.redundant_versions,
-            amount(totals.versions, "version"),
+            count(totals.versions, "version"),
             count(totals.redundant_bytes, "byte")
         ));
     } else if totals.candidates == 0 {
@@ -106,15 +106,15 @@ fn totals(page: &mut Page, totals: &Totals, files: usize) {
         lines.push(format!(
             "{} of {} cloned: {}, {} added",
             totals.cloned_functions,
-            amount(totals.candidates, "candidate"),
-            amount(totals.clones, "clone"),
+            count(totals.candidates, "candidate"),
+            count(totals.clones, "clone"),
             count(totals.clone_bytes, "byte")
         ));
     }
     if totals.lints > 0 {
-        lines.push(amount(totals.lints, "lint"));
+        lines.push(count(totals.lints, "lint"));
     }
     for line in &lines {
-        page.line(1, &[(PLAIN, line)]);
+        page.say(1, PLAIN, line);
     }
 }

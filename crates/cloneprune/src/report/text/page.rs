@@ -1,7 +1,7 @@
 //! Lines of styled text. Everything is written through here, so that a control character in a
 //! user's name or path can neither start a line nor reach the terminal.
 
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 use anstyle::{AnsiColor, Style};
 use cloneprune_core::source::SourceLine;
@@ -38,6 +38,11 @@ impl Page {
         }
         self.text.truncate(self.text.trim_end_matches(' ').len());
         self.text.push('\n');
+    }
+
+    /// A line in one style.
+    pub fn say(&mut self, depth: usize, style: Style, text: &str) {
+        self.line(depth, &[(style, text)]);
     }
 
     /// Starts a paragraph. `label` must be our own words, since it is at the start of a line.
@@ -109,12 +114,19 @@ pub fn is_unsafe(character: char) -> bool {
 }
 
 /// "1 byte", "2 bytes".
-pub fn count(number: impl Into<Option<u64>>, noun: &str) -> String {
-    match number.into() {
-        None => String::new(),
-        Some(1) => format!("1 {noun}"),
-        Some(number) => format!("{number} {noun}s"),
-    }
+pub fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
+    let ending: &str = if number == N::from(1) { "" } else { "s" };
+    format!("{number} {noun}{ending}")
+}
+
+/// Empty where it is not known.
+pub fn size(bytes: Option<u64>) -> String {
+    bytes.map(|bytes| count(bytes, "byte")).unwrap_or_default()
+}
+
+/// The source line, or else the file that was compiled.
+pub fn place_or(location: Option<&SourceLine>, file: &str) -> String {
+    location.map_or_else(|| file.to_owned(), place)
 }
 
 pub fn place(location: &SourceLine) -> String {

@@ -25,11 +25,7 @@ pub fn render(rows: &[Row], entries: usize, table: &Path) -> String {
     }
     let mut page = Page::default();
     page.table(1, [Right, Left, Left, Left], &lines);
-    let summary = format!(
-        "{} to {}",
-        count(entries as u64, "function"),
-        table.display()
-    );
+    let summary = format!("{} to {}", count(entries, "function"), table.display());
     page.heading(BOLD, "Wrote ", &summary);
     page.finish()
 }

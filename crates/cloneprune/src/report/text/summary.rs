@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use cloneprune_core::reason::Reason;
 
-use super::page::Align::{Left, Right};
-use super::page::{BOLD, Cell, DIM, GREEN, PLAIN, Page, RED, YELLOW, count};
+use super::page::{BOLD, GREEN, PLAIN, Page, RED, YELLOW, count};
+use super::reasons;
 use crate::report::model::{Report, Verdict};
 
 const MOST_REASONS: usize = 6;
@@ -35,8 +35,8 @@ pub fn render(report: &Report, tally: &Tally, is_auto: bool) -> String {
     if tally.sources > 0 || !report.files.is_empty() {
         let work = format!(
             "{} compiled, {}",
-            amount(tally.sources, "file"),
-            amount(tally.links, "link")
+            count(tally.sources, "file"),
+            count(tally.links, "link")
         );
         page.heading(BOLD, "cloneprune: ", &work);
         outcome(&mut page, report, is_auto);
@@ -44,11 +44,11 @@ pub fn render(report: &Report, tally: &Tally, is_auto: bool) -> String {
         nothing_compiled(&mut page, tally);
     }
     for (why, &commands) in &tally.left_alone {
-        let label = format!("left {} alone: ", amount(commands, "command"));
+        let label = format!("left {} alone: ", count(commands, "command"));
         page.line(1, &[(YELLOW, &label), (PLAIN, why)]);
     }
     for (why, &commands) in &tally.failures {
-        let label = format!("failed {}: ", amount(commands, "time"));
+        let label = format!("failed {}: ", count(commands, "time"));
         page.line(
             1,
             &[
@@ -77,19 +77,20 @@ fn nothing_compiled(page: &mut Page, tally: &Tally) {
     if tally.probes > 0 {
         let what = format!(
             "no compile went through cloneprune, but for {} of a configure step",
-            amount(tally.probes, "test program")
+            count(tally.probes, "test program")
         );
         page.heading(BOLD, "cloneprune: ", &what);
-        page.line(
+        page.say(
             1,
-            &[(PLAIN, "Run the build itself under `cloneprune build` too.")],
+            PLAIN,
+            "Run the build itself under `cloneprune build` too.",
         );
         return;
     }
     page.heading(YELLOW, "cloneprune: ", "no compile went through cloneprune");
     if tally.left_alone.is_empty() && tally.failures.is_empty() {
         for line in NOTHING_COMPILED {
-            page.line(1, &[(PLAIN, line)]);
+            page.say(1, PLAIN, line);
         }
     }
 }
@@ -98,15 +99,15 @@ fn outcome(page: &mut Page, report: &Report, is_auto: bool) {
     let totals = report.totals();
     let shows_clones = is_auto || totals.candidates > 0;
     if shows_clones {
-        let cloned = format!("{} cloned", amount(totals.cloned_functions, "function"));
+        let cloned = format!("{} cloned", count(totals.cloned_functions, "function"));
         let size = format!(
             ": {}, {} added",
-            amount(totals.clones, "clone"),
+            count(totals.clones, "clone"),
             count(totals.clone_bytes, "byte")
         );
         page.line(1, &[(GREEN, &cloned), (PLAIN, &size)]);
     }
-    let removed = format!("{} removed", amount(totals.redundant_versions, "version"));
+    let removed = format!("{} removed", count(totals.redundant_versions, "version"));
     let size = match totals.versions {
         0 if shows_clones => ": the source asks for none".to_owned(),
         0 => ": the source asks for none; --auto adds those that pay".to_owned(),
@@ -114,67 +115,17 @@ fn outcome(page: &mut Page, report: &Report, is_auto: bool) {
     };
     page.line(1, &[(GREEN, &removed), (PLAIN, &size)]);
 
-    // A function counts once, under its lowest level's reason.
-    let skipped = report
-        .candidates
-        .iter()
-        .filter(|candidate| !candidate.is_cloned());
-    let skipped = skipped.filter_map(|candidate| Some(candidate.levels.first()?.reason_code));
-    by_reason(page, "function", "skipped", skipped);
-    let kept = report
-        .groups
-        .iter()
-        .flat_map(|group| group.versions.iter().skip(1));
-    let kept = kept.filter(|version| version.verdict == Some(Verdict::NoPrune));
-    by_reason(
-        page,
-        "version",
-        "kept",
-        kept.map(|version| version.reason_code),
-    );
+    let skipped: Vec<Reason> = reasons::for_not_cloning(&report.candidates);
+    by_reason(page, "function", "skipped", &skipped);
+    let versions = report.groups.iter().flat_map(|group| &group.versions);
+    let kept = versions.filter(|version| version.verdict == Some(Verdict::NoPrune));
+    let kept: Vec<Reason> = kept.map(|version| version.reason_code).collect();
+    by_reason(page, "version", "kept", &kept);
 }
 
-fn by_reason(page: &mut Page, noun: &str, verb: &str, reasons: impl Iterator<Item = Reason>) {
-    let mut counts: BTreeMap<Reason, usize> = BTreeMap::new();
-    for reason in reasons {
-        *counts.entry(reason).or_default() += 1;
+fn by_reason(page: &mut Page, noun: &str, verb: &str, given: &[Reason]) {
+    if !given.is_empty() {
+        page.say(1, PLAIN, &format!("{} {verb}:", count(given.len(), noun)));
+        reasons::table(page, 2, given, MOST_REASONS);
     }
-    if counts.is_empty() {
-        return;
-    }
-    page.line(
-        1,
-        &[(
-            PLAIN,
-            &format!("{} {verb}:", amount(counts.values().sum(), noun)),
-        )],
-    );
-    let mut counts: Vec<(Reason, usize)> = counts.into_iter().collect();
-    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let rest: usize = counts
-        .iter()
-        .skip(MOST_REASONS)
-        .map(|(_, count)| count)
-        .sum();
-    let row = |count: usize, code: &str, words: &str| -> [Cell; 3] {
-        [
-            (PLAIN, count.to_string()),
-            (DIM, code.to_owned()),
-            (PLAIN, words.to_owned()),
-        ]
-    };
-    let rows = counts
-        .iter()
-        .take(MOST_REASONS)
-        .map(|&(reason, count)| row(count, reason.code(), reason.summary()));
-    let rest = (rest > 0).then(|| row(rest, "", "for other reasons, which --report gives"));
-    page.table(
-        2,
-        [Right, Left, Left],
-        &rows.chain(rest).collect::<Vec<_>>(),
-    );
-}
-
-fn amount(number: usize, noun: &str) -> String {
-    count(number as u64, noun)
 }

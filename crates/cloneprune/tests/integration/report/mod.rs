@@ -55,7 +55,7 @@ fn named<'a>(list: &'a Value, name: &str) -> &'a Value {
         .unwrap_or_else(|| panic!("no {name} in {list:#}"))
 }
 
-fn verdict_lines(text: &str) -> Vec<&str> {
+pub fn verdict_lines(text: &str) -> Vec<&str> {
     text.lines()
         .filter(|line| line.starts_with("PRUNE: ") || line.starts_with("NOPRUNE: "))
         .collect()
