@@ -138,6 +138,7 @@ void describe_symbol(Json &out, cgraph_node *node) {
   // All definitions of an inline function are alike, so it does not matter which one is used.
   out.key("interposable").boolean(!DECL_COMDAT(decl) && is_interposable(decl));
   out.key("comdat_group").string(group ? IDENTIFIER_POINTER(group) : nullptr);
+  out.key("owed").boolean(node->forced_by_abi || node->force_output);
   out.key("attributes").open_array();
   describe_attributes(out, DECL_ATTRIBUTES(decl));
   describe_attributes(out, TYPE_ATTRIBUTES(TREE_TYPE(decl)));

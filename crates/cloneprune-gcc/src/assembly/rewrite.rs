@@ -87,6 +87,13 @@ impl<'a> Rewrite<'a> {
         }
     }
 
+    /// Leaves only `jump` of a function, for other objects. This unit's calls go straight to its heir.
+    pub fn forward(&mut self, removed: &Function, heir: &Function, jump: &str) {
+        self.refill(removed, jump);
+        self.shortcuts
+            .insert(removed.symbol.clone().into(), heir.symbol.clone().into());
+    }
+
     /// Removes a local function that no code uses any more.
     pub fn remove(&mut self, function: &Function) {
         self.hollow(function, Filling::Nothing);
@@ -203,7 +210,8 @@ impl<'a> Rewrite<'a> {
     }
 
     fn copy(&mut self, text: &[u8], inherited_is_stmt: &mut Option<u8>, out: &mut Vec<u8>) {
-        if self.renamed.is_empty() && self.dead_labels.is_empty() && inherited_is_stmt.is_none() {
+        let has_new_names: bool = !self.renamed.is_empty() || !self.shortcuts.is_empty();
+        if !has_new_names && self.dead_labels.is_empty() && inherited_is_stmt.is_none() {
             return out.extend_from_slice(text);
         }
         let mut lines = text.lines_with_terminator().peekable();

@@ -44,6 +44,8 @@ pub struct Function {
     pub public: bool,
     pub interposable: bool,
     pub comdat_group: Option<String>,
+    /// Whether the unit must define it even if unused, as after an explicit instantiation.
+    pub owed: bool,
     /// Each of its own and its type's attributes, as `name` or `name(arguments)`.
     pub attributes: Vec<String>,
     /// Optimised GIMPLE, when a report or a dump needs it.

@@ -37,11 +37,24 @@ impl<'a, 'text> Surgery<'a, 'text> {
     pub fn merge_versions(&mut self, group: &Group, verdicts: &[Verdict]) {
         for (at, verdict) in verdicts.iter().enumerate() {
             if let Some(heir) = verdict.same_as {
-                self.rewrite
-                    .merge(self.version(group, at), self.version(group, heir));
-                self.removed.insert(group.versions[at].symbol.clone());
+                self.merge(self.version(group, at), self.version(group, heir));
             }
         }
+    }
+
+    fn merge(&mut self, removed: &Function, heir: &Function) {
+        // An alias lives in its heir's COMDAT group, and is lost when the linker takes that group
+        // from another object. That matters where a third object counts on this one for the symbol.
+        let needs_own_group: bool = removed.public && removed.owed && heir.comdat_group.is_some();
+        match removed.output.as_ref().filter(|_| needs_own_group) {
+            Some(output) => {
+                let old_text: &[u8] = self.rewrite.text_of(output);
+                let jump: String = assembly::jump_to(&heir.symbol, old_text, self.dialect);
+                self.rewrite.forward(removed, heir, &jump);
+            }
+            None => self.rewrite.merge(removed, heir),
+        }
+        self.removed.insert(removed.symbol.clone());
     }
 
     /// A resolver that is left alone is still right: the versions that it names have become their heirs.

@@ -88,6 +88,20 @@ fn inline_functions_and_templates_mix_with_plain_objects() {
 }
 
 #[test]
+fn an_explicit_instantiation_supplies_a_version_whose_heir_comes_from_elsewhere() {
+    for shop in workshops().filter(|shop| shop.toolchain.arch == "x86_64") {
+        shop.plain("-O2 -c -DDEFAULT_ONLY instance.cc -o first.o");
+        shop.plain("-O2 -c -DUSER instance.cc -o user.o");
+        for flags in ["-O0 -g", "-O2 -fPIC -fcf-protection"] {
+            shop.both(&format!("{flags} -c instance.cc"));
+            assert!(shop.bytes_in("pruned", ".text") < shop.bytes_in("plain", ".text"));
+            shop.plain("first.o pruned user.o -o program");
+            assert_eq!(shop.output("program", shop.cpu()), "38 38\n");
+        }
+    }
+}
+
+#[test]
 fn a_pointer_to_a_method_stays_even() {
     let shop = Workshop::new(Toolchain::system());
     shop.both("-Os methods.cc");
