@@ -35,7 +35,7 @@ pub fn follow_resolver(image: &Image, group: &Group) -> Result<Resolver, NotUnde
         .resolver
         .as_ref()
         .and_then(|name| image.place_named(name));
-    let followed = follow_resolver_at(image, entry.ok_or("is not defined in this file")?)?;
+    let followed = explore::follow(image, entry.ok_or("is not defined in this file")?, false)?;
     let dispatch = followed.dispatch.try_map(|choice| {
         version_at(image, group, choice.version).map(|version| Choice {
             version,
@@ -47,11 +47,6 @@ pub fn follow_resolver(image: &Image, group: &Group) -> Result<Resolver, NotUnde
         dispatch,
         conventions: followed.conventions,
     })
-}
-
-/// Follows the code at a place of an object to the addresses that it may return.
-pub fn follow_resolver_at(image: &Image, entry: Place) -> Result<Resolver<Target>, NotUnderstood> {
-    explore::follow(image, entry, false)
 }
 
 /// What a resolver chooses, for one that is not to be written again, and so may do a little more.
