@@ -58,6 +58,9 @@ class Kernel:
         if source in REALS and scalar in INTEGERS:
             whole = self.rng.choice(["(i32)", "(i32)", "(i64)", "(u32)__builtin_fabs", "__builtin_lrint"])
             return f"({scalar})({{ {source} v = {value}; {whole}(__builtin_fabs(v) < 1e9 ? v : 0); }})"
+        if source == "u64" and scalar in REALS:
+            # Bochs 2.7 loses the lowest bit before it rounds a number of 64 bits.
+            return f"({scalar})({value} & ~1ul)"
         return value if source == scalar else f"({scalar}){value}"
 
     def value(self, scalar: str, depth: int) -> str:
@@ -110,7 +113,7 @@ class Kernel:
             others += [f"({scalar})i", f"({scalar})table[i & 3]"]
             return self.load(scalar) if rng.random() < self.share_of_loads else rng.choice(others)
         one, other = self.real(scalar, depth - 1), self.real(scalar, rng.randrange(depth))
-        suffix = "f" * (scalar == "f32")
+        suffix, whole = "f" * (scalar == "f32"), rng.choice(INTEGERS)
         simple = [
             lambda: f"{one} {rng.choice('+-*')} {other}",
             lambda: f"{one} {rng.choice('+-*')} {other}",
@@ -131,7 +134,7 @@ class Kernel:
             lambda: f"__builtin_fma{suffix}({one}, {other}, {self.real(scalar, 0)})",
             lambda: f"{one} {rng.choice(['<', '>', '<='])} {other} ? {one} : {other}",
             lambda: f"{self.test()} ? {one} : {other}",
-            lambda: f"({scalar}){self.integer(rng.choice(INTEGERS), depth - 1)}",
+            lambda: self.converted(self.integer(whole, depth - 1), whole, scalar),
         ]
         return f"({self.any_of(simple if self.only_sums_and_products else simple + others)})"
 
@@ -168,7 +171,8 @@ class Kernel:
 
     def complex_step(self) -> str:
         scalar = self.types["out"] if self.types["out"] in REALS else self.real_type
-        p, q, u, v = (self.converted(f"{array}[2 * i + {part}]", self.types[array], scalar) for array in "ab" for part in "01")
+        loads = [self.converted(f"{name}[2 * i + {part}]", self.types[name], scalar) for name in "ab" for part in "01"]
+        p, q, u, v = (load if self.share_of_loads > 0.5 else self.real(scalar, 0) for load in loads)
         parts = self.rng.choice(
             [
                 f"{scalar} re = {p} * {u} - {q} * {v}, im = {p} * {v} + {q} * {u};",

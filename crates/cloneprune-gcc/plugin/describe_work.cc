@@ -57,11 +57,21 @@ unsigned widest_vector(tree type) {
   return widest;
 }
 
+// Early passes pick instructions for the original's target, and an extension may withdraw one.
+bool lacks_instruction(gcall *call) {
+  tree result = gimple_call_lhs(call);
+  return direct_internal_fn_p(gimple_call_internal_fn(call)) && result &&
+         (INTEGRAL_TYPE_P(TREE_TYPE(result)) || SCALAR_FLOAT_TYPE_P(TREE_TYPE(result))) &&
+         !direct_internal_fn_supported_p(call, OPTIMIZE_FOR_SPEED);
+}
+
 // Writes the kind and name of a call.
 void describe_callee(Json &out, gcall *call) {
   tree callee = gimple_call_fndecl(call);
   if (gimple_call_internal_p(call))
-    out.string("internal").key("op").string(internal_fn_name(gimple_call_internal_fn(call)));
+    out.string(lacks_instruction(call) ? "unsupported" : "internal")
+        .key("op")
+        .string(internal_fn_name(gimple_call_internal_fn(call)));
   else if (callee && fndecl_built_in_p(callee) && DECL_NAME(callee))
     out.string(fndecl_built_in_p(callee, BUILT_IN_MD) ? "intrinsic" : "builtin")
         .key("op")
@@ -136,6 +146,8 @@ void describe_statement(Json &out, gimple *statement) {
     describe_shape(out.key("input_shape"), TREE_TYPE(inputs.front()));
   if (result && TREE_CODE(result) == SSA_NAME)
     out.key("result").number(SSA_NAME_VERSION(result));
+  if (result && TREE_CODE(TREE_TYPE(result)) == COMPLEX_TYPE)
+    out.key("complex").boolean(true);
   if (gimple_assign_load_p(statement))
     out.key("loads").boolean(true);
   if (gimple_store_p(statement))

@@ -9,10 +9,11 @@
 //! - Loose arithmetic, as under `-ffast-math`. The clone is compiled strictly, and must come out with the
 //!   original's kinds of expression at each place in the source, none of which can be regrouped.
 //! - Working out `sin(1.0)` at compile time, more exactly than the library would. Both must make the
-//!   same calls.
+//!   same calls. A product of complex numbers leaves no call behind, so its factors must not be known.
 
 mod folding;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
@@ -21,6 +22,9 @@ use super::work::{Input, Op, Step, ValueId, Work};
 use super::{Conditions, Refusal, refuse_if};
 use crate::reason::Reason;
 use folding::Foldable;
+
+/// The name of the maths call that stands for a product or quotient of complex numbers in the source.
+const COMPLEX_PRODUCT: &str = "complex product";
 
 /// Rules out, before anything is compiled, what no clone could reproduce.
 pub fn check_source(conditions: &Conditions, source: &Work) -> Result<(), Refusal> {
@@ -44,7 +48,20 @@ pub fn check_source(conditions: &Conditions, source: &Work) -> Result<(), Refusa
             Reason::ChangesResults,
             "vector width sets the order of a SIMD reduction",
         ),
+        (
+            may_fold_complex_product(source),
+            Reason::ChangesResults,
+            "a complex product may be worked out more exactly at compile time",
+        ),
     ])
+}
+
+fn may_fold_complex_product(source: &Work) -> bool {
+    let foldable = LazyCell::new(|| Foldable::of(source));
+    source.steps().any(|step| {
+        matches!(&step.op, Op::MathCall(name) if name == COMPLEX_PRODUCT)
+            && foldable.has_known_inputs(step)
+    })
 }
 
 /// Rules out originals whose liberties a clone could not be shown to share.

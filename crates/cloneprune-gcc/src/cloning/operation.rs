@@ -20,6 +20,8 @@ pub enum Kind {
     /// One of the target's own built-ins.
     Intrinsic,
     Internal,
+    /// An internal function for which the target has no instruction, and which GCC cannot expand otherwise.
+    Unsupported,
     Asm,
     #[default]
     Other,
@@ -32,10 +34,15 @@ pub fn classify(statement: &mut Statement) -> Op {
     let known: Option<Op> = match statement.kind {
         Kind::Assign if statement.stores => Some(Op::Store),
         Kind::Assign if statement.loads => Some(Op::Load),
+        Kind::Assign
+            if statement.complex && is_float && matches!(&*name, "mult_expr" | "rdiv_expr") =>
+        {
+            Some(Op::MathCall("complex product".to_owned()))
+        }
         Kind::Assign => tree_code(&name, is_float),
         Kind::Phi => Some(Op::Join),
         Kind::Branch => Some(Op::Branch),
-        Kind::Call => return Op::Call(name),
+        Kind::Call | Kind::Unsupported => return Op::Call(name),
         Kind::Asm => return Op::Asm(name),
         Kind::Builtin => {
             return builtin(

@@ -122,6 +122,7 @@ pub(super) struct Statement {
     pub inputs: Vec<Input>,
     pub shape: Shape,
     pub input_shape: Shape,
+    pub complex: bool,
     pub loads: bool,
     pub stores: bool,
     result: Option<ValueId>,

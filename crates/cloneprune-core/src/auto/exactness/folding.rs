@@ -109,7 +109,7 @@ impl Foldable {
         let reaches_table: bool = self.reaches_table(step);
         let is_known: bool = match step.op {
             Op::Load | Op::Gather => reaches_table || self.stored[usize::from(step.shape.is_float)],
-            Op::Join | Op::Build | Op::Copy => any_known(0, usize::MAX),
+            Op::Join | Op::Build => any_known(0, usize::MAX),
             // The rest of their inputs only say which lanes to take.
             Op::Select => any_known(1, usize::MAX),
             Op::Shuffle => any_known(0, 2),
