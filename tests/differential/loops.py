@@ -109,9 +109,9 @@ class Kernel:
     def real(self, scalar: str, depth: int) -> str:
         rng = self.rng
         if depth == 0:
-            others = [f"({scalar})x", f"({scalar})x", self.real_constant(scalar), self.real_constant(scalar)]
-            others += [f"({scalar})i", f"({scalar})table[i & 3]"]
-            return self.load(scalar) if rng.random() < self.share_of_loads else rng.choice(others)
+            leaves = [f"({scalar})x", f"({scalar})x", self.real_constant(scalar), self.real_constant(scalar)]
+            leaves += [f"({scalar})i", f"({scalar})table[i & 3]"]
+            return self.load(scalar) if rng.random() < self.share_of_loads else rng.choice(leaves)
         one, other = self.real(scalar, depth - 1), self.real(scalar, rng.randrange(depth))
         suffix, whole = "f" * (scalar == "f32"), rng.choice(INTEGERS)
         simple = [
@@ -215,16 +215,21 @@ class Kernel:
             self.integer_reduction,
             lambda: f"if {self.test()} break;",
             lambda: f"out[i] = {self.rng.choice(['0', self.load(self.types['out'])])};",
-            lambda: f"switch ({self.integer('u8', 0)} % 6) {{ "
-            + "".join(f"case {label}: out[i] = {self.value(self.types['out'], 0)}; break; " for label in range(5))
-            + "}",
+            lambda: (
+                f"switch ({self.integer('u8', 0)} % 6) {{ "
+                + "".join(f"case {label}: out[i] = {self.value(self.types['out'], 0)}; break; " for label in range(5))
+                + "}"
+            ),
         ]
         return self.any_of(rare if self.rng.random() < 0.2 else common)
 
     def loop(self) -> str:
         rng, out = self.rng, self.types["out"]
         body = " ".join(self.statement() for _ in range(rng.choice([1, 1, 1, 2])))
-        counter, fixed = rng.choice(["int", "int", "unsigned", "long", "unsigned long"]), rng.choice([2, 3, 4, 8, 11, 16, 23])
+        counter, fixed = (
+            rng.choice(["int", "int", "unsigned", "long", "unsigned long"]),
+            rng.choice([2, 3, 4, 8, 11, 16, 23]),
+        )
         forms = [f"for ({counter} i = 0; i < n; i++) {{ {body} }}"] * 6 + [
             f"for (int i = n - 1; i >= 0; i--) {{ {body} }}",
             f"for ({counter} i = 1; i < n; i += {rng.choice([2, 3])}) {{ {body} }}",

@@ -1,4 +1,5 @@
-// Runs each kernel over many lengths, alignments and kinds of data, and prints a digest of its results.
+// Runs each kernel over many lengths, alignments and kinds of data, and prints a digest of its
+// results.
 
 #include "loops.h"
 
@@ -26,7 +27,8 @@ static u64 random_integer(enum Data data, int bytes) {
 }
 
 static f64 random_real(enum Data data) {
-  static const f64 edges[] = {0, 0, 1, 0.5, 1.5, 2.5, 0x1p23 + 1, 1e-40, 1e-310, 3e38, 1e308, INFINITY, NAN};
+  static const f64 edges[] = {0,     0,      1,    0.5,   1.5,      2.5, 0x1p23 + 1,
+                              1e-40, 1e-310, 3e38, 1e308, INFINITY, NAN};
   u64 bits = random_bits();
   if (data == SMALL)
     return (i64)(bits % 9 - 4) * (bits & 16 ? 0.5 : -0.5);
@@ -73,13 +75,15 @@ static void run(const struct Kernel *kernel, enum Data data) {
   fill(arrays[1], kernel->a, data);
   fill(arrays[2], kernel->b, data);
   for (unsigned round = 0; round < sizeof lengths / sizeof *lengths; round++) {
-    char *homes[] = {arrays[0], arrays[kernel->may_overlap && random_bits() % 3 == 0 ? 0 : 1], arrays[2]};
+    char *homes[] = {arrays[0], arrays[kernel->may_overlap && random_bits() % 3 == 0 ? 0 : 1],
+                     arrays[2]};
     int sizes[] = {kernel->out.bytes, kernel->a.bytes, kernel->b.bytes};
     memcpy(arrays[0], first_out, sizeof first_out);
     for (int at = 0; at < 3; at++)
       homes[at] += random_bits() % SLACK * sizes[at];
     i64 k = random_integer(data, 8);
-    struct Result result = kernel->function(homes[0], homes[1], homes[2], lengths[round], k, random_real(data));
+    struct Result result =
+        kernel->function(homes[0], homes[1], homes[2], lengths[round], k, random_real(data));
     record(result.integer);
     record_real(result.real);
     record_array(arrays[0], kernel->out);

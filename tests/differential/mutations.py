@@ -18,7 +18,30 @@ from typing import NamedTuple
 SITE = re.compile(r"«(\d+)»")
 WIDTHS = {"bytes": 8, "halves": 16, "words": 32, "longs": 64}
 LANES = {8: 16, 16: 8, 32: 4, 64: 2}
-CONSTANTS = [0, 1, 2, 3, 4, 7, 8, 9, 31, 32, 127, 128, 255, 256, 65535, 2**31 - 1, 2**31, 2**32, 2**40 + 1, -1, -2, -128]
+CONSTANTS = [
+    0,
+    1,
+    2,
+    3,
+    4,
+    7,
+    8,
+    9,
+    31,
+    32,
+    127,
+    128,
+    255,
+    256,
+    65535,
+    2**31 - 1,
+    2**31,
+    2**32,
+    2**40 + 1,
+    -1,
+    -2,
+    -128,
+]
 REAL_CONSTANTS = [("0.0", "-0.0"), ("1.0", "-1.0"), ("0.1", "0.10000001"), ("2.5", "3.5"), ("1e30", "1e-30")]
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 DEFINITIONS = """#include "pairs.h"
@@ -258,7 +281,9 @@ class Generator:
             [
                 lambda: f"{self.variable()} {self.rng.choice(['=', '=', '+=', '^='])} {self.integer(1)};",
                 lambda: f"{self.element(['floats', 'doubles'])} = {self.real(1)};",
-                lambda: f"*({self.site('alignment', 'i32x4', 'unaligned_i32x4')} *)&m->words[d & 5] = {self.vector(1)};",
+                lambda: (
+                    f"*({self.site('alignment', 'i32x4', 'unaligned_i32x4')} *)&m->words[d & 5] = {self.vector(1)};"
+                ),
             ]
         )
 
@@ -293,7 +318,9 @@ class Generator:
                 lambda: f"r = {self.arithmetic('r', f'({self.integer_type()}){item}', '+-^*')};",
                 lambda: f"z = {self.arithmetic('z', item, '+-*')};",
                 lambda: f"{array}[i] = {self.arithmetic(item, self.integer(0), '+-*')};",
-                lambda: f"if ({item} {self.site('comparison', *MIRRORED)} d) {self.site('loop bound', 'break', 'r++')};",
+                lambda: (
+                    f"if ({item} {self.site('comparison', *MIRRORED)} d) {self.site('loop bound', 'break', 'r++')};"
+                ),
                 lambda: f"i64 old = r; r = {self.site('operand', 'a', 'b')}; a = b; b = old + i;",
             ]
         )
@@ -391,4 +418,7 @@ class Generator:
 
     def variadic(self) -> tuple[str, str]:
         reads = [f"r = r * 3 + __builtin_va_arg(list, {self.site('varargs', 'i64', 'i32', 'f64')});" for _ in range(3)]
-        return "variadic", f"i64 r = a; __builtin_va_list list; __builtin_va_start(list, b); {' '.join(reads)} return r;"
+        return (
+            "variadic",
+            f"i64 r = a; __builtin_va_list list; __builtin_va_start(list, b); {' '.join(reads)} return r;",
+        )

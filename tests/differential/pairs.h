@@ -14,7 +14,8 @@ typedef float f32;
 typedef double f64;
 typedef long double extended;
 
-#define VECTOR(type, lanes) typedef type type##x##lanes __attribute__((vector_size(sizeof(type) * lanes)))
+#define VECTOR(type, lanes)                                                                        \
+  typedef type type##x##lanes __attribute__((vector_size(sizeof(type) * lanes)))
 VECTOR(i8, 16);
 VECTOR(u8, 16);
 VECTOR(i16, 8);
@@ -53,9 +54,9 @@ struct alignas(32) Memory {
 };
 
 // `alias` points into `m->longs`. `e` and `big` do not fit into the registers of x86-64.
-#define PARAMETERS                                                                                           \
-  Memory *m, i64 *alias, i64 a, i64 b, i32 c, i32 d, f64 x, f64 y, f32 s, f32 t, i32x4 v, i32x4 w, f32x4 p,  \
-      f64x2 q, i64 e, Big big
+#define PARAMETERS                                                                                 \
+  Memory *m, i64 *alias, i64 a, i64 b, i32 c, i32 d, f64 x, f64 y, f32 s, f32 t, i32x4 v, i32x4 w, \
+      f32x4 p, f64x2 q, i64 e, Big big
 #define VARIADIC_PARAMETERS Memory *m, i64 *alias, i64 a, i64 b, ...
 
 // The generated unit defines these, so that it may reach them as it reaches its own data.

@@ -64,14 +64,19 @@ class Unit:
         heads = [f'__attribute__(({attribute}("{target}")))' for target in ("default", self.targets[index])]
         lines = [f"// Mutation: {function.mutation}"]
         for head, body in zip(heads, function.helpers, strict=True):
-            lines += [f"{head} __attribute__((noinline)) static i64 helper{index}(i64 a, i64 b) {{ {body} }}"] * bool(body)
+            lines += [f"{head} __attribute__((noinline)) static i64 helper{index}(i64 a, i64 b) {{ {body} }}"] * bool(
+                body
+            )
         for head, body in zip(heads, function.bodies, strict=True):
             lines.append(f"{head} {result} pair{index}({parameters}) {{ {body} }}")
-        return "\n".join([*lines, f"{result} (*dispatcher{index})({parameters}) = pair{index};\n"])
+        return "\n".join([*lines, f"{result} (*dispatcher{index})({parameters});\n"])
 
     def compile(self, folder: Path, name: str, tool: list[str], env: dict[str, str] | None = None) -> Path:
-        source = "".join(map(self.pair_source, range(len(self.functions))))
-        (folder / "unit.cc").write_text(mutations.DEFINITIONS + source)
+        indices = range(len(self.functions))
+        # At -O0, GCC makes a dispatcher only if code refers to it.
+        uses = "".join(f"dispatcher{index} = pair{index};\n" for index in indices)
+        source = [mutations.DEFINITIONS, *map(self.pair_source, indices), f"void use_all() {{\n{uses}}}\n"]
+        (folder / "unit.cc").write_text("".join(source))
         call([*tool, self.chain.cxx, "-w", f"-I{HERE}", *self.flags, "-c", "unit.cc", "-o", name], folder, env)
         return folder / name
 

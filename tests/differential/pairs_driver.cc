@@ -53,7 +53,8 @@ i64 random_integer(int input) {
 }
 
 f64 random_real(int input) {
-  static const f64 edges[] = {0, 0, 1, 0.5, 2.5, 0.1, 3e9, 1e19, 1e-40, 1e-310, 1e308, INFINITY, NAN};
+  static const f64 edges[] = {0,    0,     1,      0.5,   2.5,      0.1, 3e9,
+                              1e19, 1e-40, 1e-310, 1e308, INFINITY, NAN};
   if (input % 4 == 0)
     return random_integer(input);
   if (input % 4 == 1 || random_bits() % 3 == 0)
@@ -72,12 +73,15 @@ template <typename Items> void fill(Items &items, int input) {
       fill(items[at], input);
 }
 
-template <typename... Items> void fill_all(int input, Items &...items) { (fill(items, input), ...); }
+template <typename... Items> void fill_all(int input, Items &...items) {
+  (fill(items, input), ...);
+}
 
 template <typename T> void record_bits(const T &value) {
   for (u64 at = 0; at < sizeof value; at += 8) {
     u64 word = 0;
-    memcpy(&word, reinterpret_cast<const char *>(&value) + at, sizeof value - at < 8 ? sizeof value - at : 8);
+    memcpy(&word, reinterpret_cast<const char *>(&value) + at,
+           sizeof value - at < 8 ? sizeof value - at : 8);
     digest = (digest ^ digest >> 31 ^ word) * 0x9e3779b97f4a7c15;
   }
 }
@@ -97,7 +101,8 @@ void record(Floats value) { record_all(value.first, value.second, value.third); 
 template <typename... T> void record_all(const T &...values) { (record(values), ...); }
 
 void record_memory() {
-  record_all(memory.bytes, memory.halves, memory.words, memory.longs, global0, global1, local0, local1);
+  record_all(memory.bytes, memory.halves, memory.words, memory.longs, global0, global1, local0,
+             local1);
   for (int at = 0; at < 32; at++)
     record_all(memory.floats[at], memory.doubles[at]);
 }
@@ -113,11 +118,12 @@ i64 *alias_for(const Input &input) { return &memory.longs[input.integers[7] & 1]
 
 template <typename Result> void call(void *function, const Input &input) {
   auto &[_, integers, doubles, floats, vectors] = input;
-  auto typed = reinterpret_cast<Result (*)(Memory *, i64 *, i64, i64, i64, i64, f64x2, f64x2, f32x4, f32x4,
-                                           i32x4, i32x4, f32x4, f64x2, i64, Big)>(function);
-  Result result = typed(&memory, alias_for(input), integers[0], integers[1], integers[2], integers[3],
-                        doubles[0], doubles[1], floats[0], floats[1], vectors[0], vectors[1], floats[2],
-                        doubles[2], integers[4], {integers[5], integers[6], integers[7]});
+  auto typed = reinterpret_cast<Result (*)(Memory *, i64 *, i64, i64, i64, i64, f64x2, f64x2, f32x4,
+                                           f32x4, i32x4, i32x4, f32x4, f64x2, i64, Big)>(function);
+  Result result =
+      typed(&memory, alias_for(input), integers[0], integers[1], integers[2], integers[3],
+            doubles[0], doubles[1], floats[0], floats[1], vectors[0], vectors[1], floats[2],
+            doubles[2], integers[4], {integers[5], integers[6], integers[7]});
   record(fetestexcept(FE_ALL_EXCEPT));
   record(result);
 }
@@ -125,8 +131,8 @@ template <typename Result> void call(void *function, const Input &input) {
 void call_variadic(void *function, const Input &input) {
   auto &[_, integers, doubles, floats, vectors] = input;
   auto typed = reinterpret_cast<i64 (*)(VARIADIC_PARAMETERS)>(function);
-  record(typed(&memory, alias_for(input), integers[0], integers[1], integers[2], doubles[0][0], integers[3],
-               doubles[1][0], integers[4], doubles[2][0], integers[5], doubles[2][1]));
+  record(typed(&memory, alias_for(input), integers[0], integers[1], integers[2], doubles[0][0],
+               integers[3], doubles[1][0], integers[4], doubles[2][0], integers[5], doubles[2][1]));
 }
 
 struct Signature {
@@ -134,11 +140,14 @@ struct Signature {
   void (*call)(void *, const Input &);
 };
 
-#define RETURNS(type) {#type, call<type>}
+#define RETURNS(type)                                                                              \
+  { #type, call < type> }
 const Signature SIGNATURES[] = {
-    RETURNS(bool),  RETURNS(u8),     RETURNS(i16),   RETURNS(i32),      RETURNS(i64),
-    RETURNS(u128),  RETURNS(f32),    RETURNS(f64),   RETURNS(extended), RETURNS(i32x4),
-    RETURNS(i32x8), RETURNS(f32x4),  RETURNS(f64x2), RETURNS(Two),      RETURNS(Mixed),
+    RETURNS(bool),  RETURNS(u8),     RETURNS(i16),
+    RETURNS(i32),   RETURNS(i64),    RETURNS(u128),
+    RETURNS(f32),   RETURNS(f64),    RETURNS(extended),
+    RETURNS(i32x4), RETURNS(i32x8),  RETURNS(f32x4),
+    RETURNS(f64x2), RETURNS(Two),    RETURNS(Mixed),
     RETURNS(Big),   RETURNS(Floats), {"variadic", call_variadic},
 };
 
@@ -216,7 +225,8 @@ int main() {
     fill_all(number, held.bytes, held.halves, held.words, held.longs, held.floats, held.doubles);
     fill_all(number, integers, doubles, floats, vectors);
   }
-  faulting_device = static_cast<char *>(mmap(nullptr, DEVICE_BYTES, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  faulting_device =
+      static_cast<char *>(mmap(nullptr, DEVICE_BYTES, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   struct sigaction action = {};
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO | SA_NODEFER;

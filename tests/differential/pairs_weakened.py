@@ -5,7 +5,6 @@ The faults go into a copy of the source, which is built once and picks one of th
 
 from __future__ import annotations
 
-
 import os
 import shutil
 import subprocess
@@ -71,7 +70,7 @@ def weaken(tree: Path, weakening: Weakening) -> None:
 def build_weakened(tree: Path) -> str:
     shutil.rmtree(tree / "crates", ignore_errors=True)
     shutil.copytree(ROOT / "crates", tree / "crates")
-    for path in [*ROOT.glob("Cargo.*"), ROOT / "README.md"]:
+    for path in ROOT.glob("Cargo.*"):
         shutil.copy2(path, tree)
     for weakening in WEAKENINGS:
         weaken(tree, weakening)

@@ -20,7 +20,9 @@ from harness import Skip, Tally
 from toolchain import Failure, Outcome, Toolchain, call
 
 HERE = Path(__file__).resolve().parent
-CSMITH = "csmith --max-funcs 4 --max-block-depth 3 --max-block-size 3 --max-array-dim 2 --max-expr-complexity 5 --no-argc"
+CSMITH = (
+    "csmith --max-funcs 4 --max-block-depth 3 --max-block-size 3 --max-array-dim 2 --max-expr-complexity 5 --no-argc"
+)
 CSMITH_FUNCTION = re.compile(r"^static (?=[^=\n]* func_\d+\()", re.MULTILINE)
 CSMITH_SHARE = 0.3
 # Many of csmith's programs never end.
@@ -131,7 +133,9 @@ class Tester:
         # QEMU's older CPUs take the versions that the host does not.
         older = program.rng.choice(self.chain.cpus[:-1] if self.chain.native else self.chain.cpus)
         for cpu in ["native"] * self.chain.native + [older] * NEEDS_AVX.isdisjoint(program.flags):
-            expected, outcome = (self.chain.execute(build, cpu, None, harness.RUN_SECONDS) for build in (unpruned, pruned))
+            expected, outcome = (
+                self.chain.execute(build, cpu, None, harness.RUN_SECONDS) for build in (unpruned, pruned)
+            )
             require_same(expected, outcome, f"pruning {program.targets} {' '.join(program.flags)} on {cpu}")
 
     def count_versions(self, build: Path, targets: list[str]) -> int:

@@ -1,5 +1,8 @@
 //! Generated programs, judged and then run. A renaming must be accepted, and whatever is accepted must
 //! compute the same on a real or emulated CPU, which shares no code with the comparison.
+//!
+//! These mutate single instructions, among them many that GCC seldom prints. `tests/differential/pairs.py`
+//! mutates source code.
 
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
