@@ -15,13 +15,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     names.sort();
 
     let mut digest = DefaultHasher::new();
-    let mut code = String::from("const SOURCES: &[(&str, &str)] = &[\n");
+    let mut code = String::from("pub const SOURCES: &[(&str, &str)] = &[\n");
     for name in &names {
         (name, fs::read(format!("plugin/{name}"))?).hash(&mut digest);
         let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/plugin/", {name:?})"#);
         writeln!(code, "    ({name:?}, include_str!({path})),")?;
     }
-    writeln!(code, "];\nconst SOURCE_DIGEST: u64 = {};", digest.finish())?;
+    writeln!(
+        code,
+        "];\npub const SOURCE_DIGEST: u64 = {};",
+        digest.finish()
+    )?;
     let generated = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
     Ok(fs::write(generated.join("plugin_sources.rs"), code)?)
 }

@@ -9,6 +9,9 @@ void begin_capture();
 bool is_capturing();
 size_t captured_bytes();
 
+// Sees to it that, should the compiler be killed from here on, nothing takes its empty output for good.
+void mark_unfinished();
+
 // Returns what was held back. GCC writes to the real file again from here on.
 std::string end_capture();
 void write_assembly(const std::string &text);

@@ -6,3 +6,9 @@ pub mod command_line;
 pub mod protocol;
 pub mod resolver;
 pub mod setup;
+pub mod temporary;
+
+/// The files of `plugin/`, which `build.rs` embeds.
+mod plugin_sources {
+    include!(concat!(env!("OUT_DIR"), "/plugin_sources.rs"));
+}

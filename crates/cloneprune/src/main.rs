@@ -2,6 +2,7 @@
 
 mod build;
 mod commands;
+mod document;
 mod engine;
 mod profile;
 mod report;

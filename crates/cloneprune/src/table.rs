@@ -4,17 +4,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use cloneprune_core::arch::Arch;
 use cloneprune_core::auto::Level;
 use cloneprune_core::auto::table::Table;
-use cloneprune_gcc::protocol::TableFile;
+use cloneprune_gcc::protocol::{TableFile, escape};
+use cloneprune_gcc::setup;
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+
+use crate::document;
 
 const MOST_BYTES: u64 = 16 << 20;
 /// GCC hands all options on in one variable, which Linux limits to 128 KiB.
@@ -22,13 +24,9 @@ const MOST_ENCLOSED_BYTES: usize = 96 << 10;
 
 /// Reads the user's table, so that a bad one fails before anything is compiled.
 pub fn check(path: &Path) -> Result<TableFile> {
-    let digest: String = digest(&read(path)?);
-    let absolute = fs::canonicalize(path)?;
-    let path = absolute.to_str().map(str::to_owned);
-    let path = path.with_context(|| format!("the table's path {absolute:?} must be UTF-8"))?;
     Ok(TableFile {
-        path,
-        digest,
+        digest: digest(&read(path)?),
+        path: fs::canonicalize(path)?,
         text: None,
     })
 }
@@ -36,13 +34,13 @@ pub fn check(path: &Path) -> Result<TableFile> {
 /// Fails if the entries are no longer those that the command line vouches for.
 pub fn reopen(file: &TableFile) -> Result<Table> {
     if let Some(text) = &file.text {
-        return Ok(parse(text)?);
+        return parse(&file.path, text);
     }
-    let table: Table = read(Path::new(&file.path))?;
+    let table: Table = read(&file.path)?;
     ensure!(
         digest(&table) == file.digest,
         "the table {} has changed; build again, with fresh options if they came from `cloneprune flags`",
-        file.path
+        file.path.display()
     );
     Ok(table)
 }
@@ -50,7 +48,7 @@ pub fn reopen(file: &TableFile) -> Result<Table> {
 /// Puts the entries on the command line, if they fit there.
 pub fn enclose(file: &mut TableFile) -> Result<()> {
     let text: String = render(&reopen(file)?).replace('\n', "");
-    file.text = Some(text).filter(|text| text.len() <= MOST_ENCLOSED_BYTES);
+    file.text = Some(text).filter(|text| escape(text.as_ref()).len() <= MOST_ENCLOSED_BYTES);
     Ok(())
 }
 
@@ -74,9 +72,7 @@ pub fn render(table: &Table) -> String {
 }
 
 fn digest(table: &Table) -> String {
-    let mut hasher = DefaultHasher::new();
-    table.hash(&mut hasher);
-    format!("{:x}", hasher.finish())
+    format!("{:x}", setup::digest(table))
 }
 
 fn read(path: &Path) -> Result<Table> {
@@ -95,32 +91,36 @@ fn read(path: &Path) -> Result<Table> {
         "{}: it must be smaller than 16 MiB",
         unreadable()
     );
-    parse(&text).map_err(|error| anyhow!("the table {} is not valid: {error}", path.display()))
+    parse(path, &text).context("the table is not valid")
 }
 
-fn parse(text: &str) -> serde_json::Result<Table> {
-    let mut input = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
-    let table: Table = input.deserialize_map(Entries)?;
-    input.end()?;
-    Ok(table)
+fn parse(path: &Path, text: &str) -> Result<Table> {
+    document::from_json(path, text).map(|Entries(table)| table)
 }
 
-struct Entries;
+// By hand, so that each error says what would be right, and keeps its line.
+#[derive(Default)]
+struct Entries(Table);
+
+impl<'de> Deserialize<'de> for Entries {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_map(Self::default())
+    }
+}
 
 impl<'de> Visitor<'de> for Entries {
-    type Value = Table;
+    type Value = Self;
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(r#"an object such as {"function": {"x86_64": ["arch=x86-64-v3"]}}"#)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Table, A::Error> {
-        let mut table = Table::default();
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((name, entry)) = map.next_entry::<String, Entry>()? {
-            let levels = table.0.entry(name.trim().to_owned()).or_default();
+            let levels = self.0.0.entry(name.trim().to_owned()).or_default();
             levels.extend(entry.0);
         }
-        Ok(table)
+        Ok(self)
     }
 }
 
@@ -197,6 +197,10 @@ impl<'de> Visitor<'de> for Targets {
 mod tests {
     use super::*;
 
+    fn parse(text: &str) -> Result<Table> {
+        super::parse(Path::new("t.json"), text)
+    }
+
     #[test]
     fn what_is_written_is_read_back() {
         let table = Table([("a\"b".to_owned(), Level::ALL.into())].into());
@@ -221,7 +225,7 @@ mod tests {
         ] {
             let error = parse(&format!("{{\n\"f\": {entry}\n}}")).unwrap_err();
             assert!(error.to_string().contains(cause), "{error}");
-            assert_eq!(error.line(), 2);
+            assert!(error.to_string().starts_with("t.json:2: "), "{error}");
         }
     }
 }

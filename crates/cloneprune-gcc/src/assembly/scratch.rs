@@ -1,16 +1,23 @@
 //! Assembles a unit ahead of time, since verdicts are made on machine code.
 
-use std::env;
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use rustix::fs::{MemfdFlags, memfd_create};
+
+use crate::temporary::Reprieve;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AssembleError {
     #[error("the compiler proper was not started by GCC's driver, so its assembler is unknown")]
     NoDriver,
     #[error("the assembler could not be run: {0}")]
-    Io(#[from] std::io::Error),
+    Io(#[from] io::Error),
     #[error("the assembler failed: {0}")]
     Failed(String),
 }
@@ -18,9 +25,9 @@ pub enum AssembleError {
 /// Returns the object that the driver above us would make of `text`, with private labels kept as symbols.
 pub fn assemble(text: &[u8]) -> Result<Vec<u8>, AssembleError> {
     let driver: OsString = env::var_os("COLLECT_GCC").ok_or(AssembleError::NoDriver)?;
-    let folder = tempfile::Builder::new().prefix("cloneprune-").tempdir()?;
-    let (source, object) = (folder.path().join("unit.s"), folder.path().join("unit.o"));
-    std::fs::write(&source, text)?;
+    // In memory, so that a full disk changes no verdict, and no end of ours leaves a file behind.
+    let (mut source, object) = (memory_file()?, memory_file()?);
+    source.write_all(text)?;
 
     let mut command = Command::new(driver);
     command.args(options_that_reach_the_assembler(words_of(
@@ -30,16 +37,29 @@ pub fn assemble(text: &[u8]) -> Result<Vec<u8>, AssembleError> {
         command.arg("-Xassembler").arg(option);
     }
     command
-        .args(["-Wa,-L", "-c", "-o"])
-        .args([&object, &source]);
+        .args(["-Wa,-L", "-c", "-xassembler", &name_of(&source)])
+        .args(["-o", &name_of(&object)]);
+    // A signal that stops the engine stops the assembler.
+    let _reprieve = Reprieve::begin()?;
     let done = command.stdin(Stdio::null()).output()?;
     if !done.status.success() {
         let messages = String::from_utf8_lossy(&done.stderr);
-        return Err(AssembleError::Failed(
-            messages.lines().last().unwrap_or_default().to_owned(),
-        ));
+        let error = messages
+            .lines()
+            .find(|line| line.to_lowercase().contains("error"));
+        let gist: &str = error.or(messages.lines().last()).unwrap_or_default();
+        return Err(AssembleError::Failed(gist.to_owned()));
     }
-    Ok(std::fs::read(object)?)
+    Ok(fs::read(name_of(&object))?)
+}
+
+/// Child processes inherit it.
+fn memory_file() -> io::Result<File> {
+    Ok(memfd_create("cloneprune", MemfdFlags::empty())?.into())
+}
+
+fn name_of(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
 /// The driver passes its options to its children in the environment, quoted for a shell.

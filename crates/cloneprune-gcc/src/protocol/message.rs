@@ -10,9 +10,7 @@ use serde::Deserialize;
 use super::Unit;
 use crate::assembly::Dialect;
 use crate::cloning::{Subject, WireWork};
-
-/// `PROTOCOL_VERSION` in the plugin.
-const VERSION: u32 = 1;
+use crate::plugin_sources::SOURCE_DIGEST;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,7 +37,8 @@ pub enum Request {
 
 #[derive(Debug, Deserialize)]
 pub struct Hello {
-    protocol: u32,
+    /// The digest of the plugin's source, since any change there may alter what a message means.
+    protocol: u64,
     #[serde(flatten)]
     pub dialect: Dialect,
     /// The main source file.
@@ -52,11 +51,14 @@ pub struct Hello {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ProtocolError {
-    #[error("the line to the compiler broke: {0}")]
+    #[error("the line to the compiler broke")]
     Io(#[from] io::Error),
-    #[error("the plugin sent a malformed request: {0}")]
+    #[error("the plugin sent a malformed request")]
     Malformed(#[from] serde_json::Error),
-    #[error("the plugin belongs to another release of cloneprune; run `cloneprune flags` again")]
+    #[error(
+        "the plugin belongs to another release of cloneprune; build again, with fresh \
+         options if they came from `cloneprune flags`"
+    )]
     OtherVersion,
 }
 
@@ -70,7 +72,9 @@ pub fn read_request(input: &mut impl BufRead) -> Result<Option<(Request, Vec<u8>
     let mut attachment: Vec<u8> = vec![0; serde_json::from_slice(&size)?];
     input.read_exact(&mut attachment)?;
     match serde_json::from_str(&String::from_utf8_lossy(&json))? {
-        Request::Hello(hello) if hello.protocol != VERSION => Err(ProtocolError::OtherVersion),
+        Request::Hello(hello) if hello.protocol != SOURCE_DIGEST => {
+            Err(ProtocolError::OtherVersion)
+        }
         request => Ok(Some((request, attachment))),
     }
 }

@@ -1,6 +1,14 @@
 //! The user's choices, on their way from the wrapper through GCC's command line to the engine.
 
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
+
+/// GCC cuts a character off a value's end for each `=` in it. A parallel link writes the options into
+/// a makefile between bare `'`, where `$` is special too. And `$(cloneprune flags)` splits at spaces.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b'=').add(b'\'').add(b'$').add(b' ');
 
 /// Each field travels as one `-fplugin-arg-cloneprune-KEY=VALUE`. The plugin hands all of them on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,7 +37,7 @@ pub struct AutoSettings {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TableFile {
     /// Absolute, since a build changes folders.
-    pub path: String,
+    pub path: PathBuf,
     /// Of its entries, so that ccache misses once they have changed.
     pub digest: String,
     /// The entries themselves, for a machine that lacks the file.
@@ -42,57 +50,70 @@ impl Settings {
 
     pub fn to_pairs(&self) -> Vec<(&'static str, String)> {
         let mut pairs: Vec<(&'static str, String)> = Vec::new();
+        let mut add = |key: &'static str, value: &dyn AsRef<OsStr>| {
+            pairs.push((key, escape(value.as_ref())));
+        };
         if let Some(auto) = &self.auto {
-            pairs.push(("auto", auto.levels.join("+")));
-            pairs.extend(auto.inexact.then(|| ("inexact", String::new())));
-            pairs.extend(auto.only.iter().map(|pattern| ("only", pattern.clone())));
-            pairs.extend(auto.skip.iter().map(|pattern| ("skip", pattern.clone())));
+            add("auto", &auto.levels.join("+"));
+            if auto.inexact {
+                add("inexact", &"");
+            }
+            auto.only.iter().for_each(|pattern| add("only", pattern));
+            auto.skip.iter().for_each(|pattern| add("skip", pattern));
             if let Some(table) = &auto.table {
-                pairs.push(("table", table.path.clone()));
-                pairs.push(("digest", table.digest.clone()));
-                pairs.extend(table.text.clone().map(|text| ("entries", text)));
+                add("table", &table.path);
+                add("digest", &table.digest);
+                table.text.iter().for_each(|text| add("entries", text));
             }
         }
-        pairs.extend(
-            self.report_dir
-                .iter()
-                .map(|dir| ("report", dir.display().to_string())),
-        );
-        pairs.extend(self.brief.then(|| ("brief", String::new())));
-        pairs.extend(self.listings.then(|| ("listings", String::new())));
-        pairs.extend(self.dump.then(|| ("dump", String::new())));
-        // GCC cuts a character off a value's end for each `=` in it.
-        for (_, value) in &mut pairs {
-            *value = value.replace('%', "%25").replace('=', "%3D");
+        self.report_dir.iter().for_each(|dir| add("report", dir));
+        for (key, is_set) in [
+            ("brief", self.brief),
+            ("listings", self.listings),
+            ("dump", self.dump),
+        ] {
+            if is_set {
+                add(key, &"");
+            }
         }
         pairs
     }
 
     pub fn from_pairs(pairs: &[(String, String)]) -> Self {
-        let values = |key: &str| -> Vec<String> {
-            pairs
-                .iter()
-                .filter(|pair| pair.0 == key)
-                .map(|pair| pair.1.replace("%3D", "=").replace("%25", "%"))
+        let decoded = |key: &'static str| {
+            let given = pairs.iter().filter(move |pair| pair.0 == key);
+            given.map(|pair| percent_decode_str(&pair.1))
+        };
+        let values = |key| -> Vec<String> {
+            decoded(key)
+                .map(|value| value.decode_utf8_lossy().into())
                 .collect()
         };
-        let has = |key: &str| -> bool { !values(key).is_empty() };
+        let path = |key| -> Option<PathBuf> {
+            Some(OsString::from_vec(decoded(key).next_back()?.collect()).into())
+        };
+        let has = |key| -> bool { decoded(key).next().is_some() };
         Self {
             auto: values("auto").pop().map(|levels| AutoSettings {
                 levels: levels.split_terminator('+').map(str::to_owned).collect(),
                 inexact: has("inexact"),
                 only: values("only"),
                 skip: values("skip"),
-                table: values("table").pop().map(|path| TableFile {
+                table: path("table").map(|path| TableFile {
                     path,
                     digest: values("digest").pop().unwrap_or_default(),
                     text: values("entries").pop(),
                 }),
             }),
-            report_dir: values("report").pop().map(PathBuf::from),
+            report_dir: path("report"),
             brief: has("brief"),
             listings: has("listings"),
             dump: has("dump"),
         }
     }
+}
+
+/// Any bytes, as a value that GCC hands to the plugin unharmed.
+pub fn escape(value: &OsStr) -> String {
+    percent_encode(value.as_bytes(), ESCAPED).to_string()
 }

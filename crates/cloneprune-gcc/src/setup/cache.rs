@@ -5,28 +5,26 @@
 //! plugin-KEY/cloneprune.so  a plugin, and beside it the digest of its contents
 //! plugin-KEY.lock           held while that plugin is verified or built
 //! cloneprune-shims-KEY/     scripts that stand for compilers during a build
+//! link-KEY                  another name for a folder of a cache whose path is awkward
 //! ```
 //!
-//! Files appear by renaming, so readers need no lock. Owners are asked of the kernel itself, since
-//! under fakeroot the C library says that everything is root's.
+//! Files appear by renaming, so readers need no lock.
 
 use std::env;
-use std::fs::{self, DirBuilder, File, Permissions};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{self, Path, PathBuf};
+use std::fs::{self, File, Permissions};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access, FileType, FlockOperation, Stat, lstat, stat};
+use rustix::fs::FlockOperation;
 
-use super::SetupError;
+use super::{SetupError, privacy};
 use crate::command_line::PLUGIN_FILE;
+use crate::temporary::{Folder, write_whole};
 
 pub const CACHE_VARIABLE: &str = "CLONEPRUNE_CACHE";
-
-const WRITABLE_BY_GROUP: u32 = 0o020;
-const WRITABLE_BY_ALL: u32 = 0o002;
-const STICKY: u32 = 0o1000;
 
 #[derive(Debug)]
 pub struct Cache {
@@ -35,9 +33,7 @@ pub struct Cache {
 
 /// Tells accidental changes apart. Nobody else can write to the cache, so it need resist no attack.
 pub fn digest(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 impl Cache {
@@ -52,44 +48,19 @@ impl Cache {
         }
         let home = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
         let home = home.map(|folder| folder.join("cloneprune"));
-        match home.filter(|root| root.is_absolute() && is_ours_to_write(root)) {
-            Some(root) => Self::at(&root),
-            None => Self::at(&env::temp_dir().join(format!("cloneprune-cache-{}", user()))),
+        let home = home.filter(|root| root.is_absolute() && privacy::is_ours_to_write(root));
+        match home.map(|root| Self::at(&root)) {
+            None | Some(Err(SetupError::ExposedCache(_))) => Self::temporary(&env::temp_dir()),
+            Some(outcome) => outcome,
         }
     }
 
-    fn at(root: &Path) -> Result<Self, SetupError> {
-        let failed = SetupError::cache(root);
-        let root = path::absolute(root).map_err(failed)?;
-        let entry = lstat(&root).or_else(|_| {
-            create_private(&root)?;
-            Ok(lstat(&root)?)
-        });
-        let entry = entry.map_err(failed)?;
-        let is_link = FileType::from_raw_mode(entry.st_mode).is_symlink();
-        // Whoever owns a link can point it elsewhere later.
-        let link_is_trusted = !is_link || [0, user()].contains(&entry.st_uid);
-        let folder = if is_link {
-            stat(&root).map_err(|error| failed(error.into()))?
-        } else {
-            entry
-        };
-        if !link_is_trusted || folder.st_uid != user() {
-            return Err(SetupError::ForeignCache(root));
-        }
-        if !is_private(&folder) {
-            return Err(SetupError::SharedCache(root));
-        }
-        // Whoever can write to a folder above can put another cache in this one's place.
-        let is_open = |folder: Stat| folder.st_mode & (WRITABLE_BY_ALL | STICKY) == WRITABLE_BY_ALL;
-        match root
-            .ancestors()
-            .skip(1)
-            .find(|above| stat(*above).is_ok_and(is_open))
-        {
-            Some(above) => Err(SetupError::SharedCache(above.to_owned())),
-            None => Ok(Self { root }),
-        }
+    fn temporary(parent: &Path) -> Result<Self, SetupError> {
+        Self::at(&parent.join(format!("cloneprune-cache-{}", privacy::user())))
+    }
+
+    fn at(name: &Path) -> Result<Self, SetupError> {
+        privacy::claim_folder(name).map(|root| Self { root })
     }
 
     pub fn root(&self) -> &Path {
@@ -97,14 +68,11 @@ impl Cache {
     }
 
     pub fn read_record(&self, key: u64) -> Option<Vec<u8>> {
-        fs::read(self.record_path(key)).ok()
+        privacy::read(&self.record_path(key))
     }
 
     pub fn write_record(&self, key: u64, contents: &[u8]) -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.root)?;
-        file.write_all(contents)?;
-        file.persist(self.record_path(key))?;
-        Ok(())
+        write_whole(&self.record_path(key), contents, 0o600)
     }
 
     pub fn plugin_path(&self, key: u64) -> PathBuf {
@@ -126,7 +94,12 @@ impl Cache {
         let failed = SetupError::cache(&self.root);
         let folder = plugin.parent().unwrap_or(&self.root);
         // The kernel releases the lock however its holder ends.
-        let lock = File::create(folder.with_extension("lock")).map_err(failed)?;
+        let lock = File::options()
+            .create(true)
+            .append(true)
+            .mode(0o600)
+            .open(folder.with_extension("lock"));
+        let lock = lock.map_err(failed)?;
         rustix::fs::flock(&lock, FlockOperation::LockExclusive)
             .map_err(|error| failed(error.into()))?;
         if is_intact(&plugin) {
@@ -135,11 +108,15 @@ impl Cache {
         if folder.exists() {
             fs::remove_dir_all(folder).map_err(failed)?;
         }
-        create_private(folder).map_err(failed)?;
-        let workshop = tempfile::tempdir_in(folder).map_err(failed)?;
+        privacy::create_folder(folder).map_err(failed)?;
+        let workshop = Folder::new_in(folder).map_err(failed)?;
         let built = workshop.path().join(PLUGIN_FILE);
-        build(&built)?;
-        install(&built, &plugin).map_err(failed)
+        let outcome = build(&built).and_then(|()| install(&built, &plugin).map_err(failed));
+        outcome.map_err(|error| match error {
+            _ if !workshop.path().exists() => SetupError::CacheDeleted,
+            SetupError::Cache { cause, .. } => failed(cause),
+            other => other,
+        })
     }
 
     fn record_path(&self, key: u64) -> PathBuf {
@@ -147,47 +124,52 @@ impl Cache {
     }
 }
 
+/// A name for `file` that holds none of the bytes which its reader would misread: its own if that
+/// will do, or else one that leads through a link in the temporary cache.
+pub fn name_without(bytes: &[u8], file: &Path) -> Result<PathBuf, SetupError> {
+    let is_fit = |path: &Path| {
+        !path
+            .as_os_str()
+            .as_bytes()
+            .iter()
+            .any(|byte| bytes.contains(byte))
+    };
+    let Some((folder, name)) = file
+        .parent()
+        .zip(file.file_name())
+        .filter(|_| !is_fit(file))
+    else {
+        return Ok(file.to_owned());
+    };
+    let parent = env::temp_dir()
+        .canonicalize()
+        .ok()
+        .filter(|parent| is_fit(parent));
+    let cache = Cache::temporary(&parent.unwrap_or("/tmp".into()))?;
+    let link: PathBuf = cache.root.join(format!("link-{:016x}", digest(folder)));
+    put_link(folder, &link).map_err(SetupError::cache(&cache.root))?;
+    Ok(link.join(name))
+}
+
+pub(super) fn put_link(target: &Path, link: &Path) -> io::Result<()> {
+    if fs::read_link(link).is_ok_and(|found| found == target) {
+        return Ok(());
+    }
+    let draft =
+        tempfile::Builder::new().make_in(link.with_file_name(""), |path| symlink(target, path))?;
+    Ok(draft.persist(link)?)
+}
+
 fn install(built: &Path, plugin: &Path) -> io::Result<()> {
     fs::set_permissions(built, Permissions::from_mode(0o700))?;
-    fs::write(
-        plugin.with_extension("digest"),
-        digest(fs::read(built)?).to_le_bytes(),
-    )?;
+    let seal: [u8; 8] = digest(fs::read(built)?).to_le_bytes();
+    write_whole(&plugin.with_extension("digest"), &seal, 0o600)?;
     fs::rename(built, plugin)
 }
 
 fn is_intact(plugin: &Path) -> bool {
-    let mut file_and_folder = plugin.ancestors().take(2);
-    file_and_folder.all(|path| stat(path).is_ok_and(|entry| is_private(&entry)))
-        && match (fs::read(plugin), fs::read(plugin.with_extension("digest"))) {
-            (Ok(contents), Ok(recorded)) => recorded == digest(contents).to_le_bytes(),
-            _ => false,
-        }
-}
-
-fn is_private(entry: &Stat) -> bool {
-    entry.st_uid == user() && entry.st_mode & (WRITABLE_BY_GROUP | WRITABLE_BY_ALL) == 0
-}
-
-/// Whether the folder is, or would be created in, a writable one of this user's. Under `sudo`, HOME
-/// may be someone else's, and in a package build it may not exist.
-fn is_ours_to_write(root: &Path) -> bool {
-    // The cache itself, `.cache`, and the home folder.
-    let nearest = root
-        .ancestors()
-        .take(3)
-        .find_map(|path| Some((path, stat(path).ok()?)));
-    nearest.is_some_and(|(path, folder)| {
-        FileType::from_raw_mode(folder.st_mode).is_dir()
-            && folder.st_uid == user()
-            && rustix::fs::access(path, Access::WRITE_OK).is_ok()
-    })
-}
-
-fn create_private(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
-
-fn user() -> u32 {
-    rustix::process::geteuid().as_raw()
+    let seal: Option<Vec<u8>> = privacy::read(&plugin.with_extension("digest"));
+    plugin.parent().is_some_and(privacy::is_private)
+        && privacy::read(plugin)
+            .is_some_and(|contents| seal == Some(digest(contents).to_le_bytes().into()))
 }

@@ -20,12 +20,14 @@ pub struct Driver {
 }
 
 /// A GCC for one of our targets.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub struct Gcc {
     pub version: String,
     pub target: String,
     /// The version with the vendor's revision, and the options that it was configured with.
-    identity: Vec<String>,
+    pub(super) identity: Vec<String>,
+    /// What the driver calls itself. A script or ccache may stand before it.
+    pub(super) own_name: PathBuf,
     pub(super) cc1: PathBuf,
 }
 
@@ -65,6 +67,7 @@ impl Driver {
                 .flatten()
                 .map(str::to_owned)
                 .collect(),
+            own_name: line("COLLECT_GCC=").unwrap_or_default().into(),
             cc1: cc1.canonicalize().unwrap_or(cc1),
         };
         if gcc.major() < OLDEST_GCC {

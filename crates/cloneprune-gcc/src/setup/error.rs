@@ -10,8 +10,8 @@ pub enum SetupError {
     #[error("cannot find the compiler `{0}`; install it, or give its full path")]
     NoCompiler(PathBuf),
     #[error(
-        "`{0}` is a script that leads back to cloneprune; make it name the real compiler by its \
-         full path"
+        "`{0}` leads back to cloneprune through a script; make the script name the real compiler \
+         by its full path"
     )]
     Loop(PathBuf),
     #[error("cannot run {program}: {cause}")]
@@ -71,6 +71,14 @@ pub enum SetupError {
          set CLONEPRUNE_CACHE to a folder of your own"
     )]
     ForeignCache(PathBuf),
+    #[error(
+        "refusing the cache: another user owns or can write to {0}, and so could put other code in \
+         the cache below it; change that (chown, chmod go-w), or set CLONEPRUNE_CACHE to a folder \
+         elsewhere"
+    )]
+    ExposedCache(PathBuf),
+    #[error("the cache was deleted while the plugin was being built in it; run the command again")]
+    CacheDeleted,
     #[error(
         "cannot write to the cache at {path}: {cause}; fix that, or set CLONEPRUNE_CACHE to a \
          writable folder with free space"

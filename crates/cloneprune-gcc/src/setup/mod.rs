@@ -9,20 +9,23 @@ mod cache;
 mod compiler;
 mod error;
 mod plugin;
+mod privacy;
 mod program;
 mod shims;
 
-use std::env;
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{env, iter};
 
 use serde::{Deserialize, Serialize};
 
 use crate::command_line::{CLIENT_KEY, CommandLine, PLUGIN_ARGUMENT};
-use crate::protocol::Settings;
-use cache::digest;
-pub use cache::{CACHE_VARIABLE, Cache};
+use crate::protocol::{Settings, escape};
+pub use cache::{CACHE_VARIABLE, Cache, digest, name_without};
 pub use compiler::{Driver, Foreign, Gcc};
 pub use error::SetupError;
 pub use program::{DISABLE_VARIABLE, Program};
@@ -112,26 +115,66 @@ impl Driver {
     }
 
     fn set_up(&self, cache: &Cache) -> Result<Record, SetupError> {
-        let driver = self.program.path.clone();
+        let mut watched: Vec<PathBuf> = with_namesakes(&self.program.path).collect();
         let gcc = match self.identify()? {
             Ok(gcc) => gcc,
-            Err(why) => return Ok(Record::new(Err(why), vec![driver])),
+            Err(why) => return Ok(Record::new(Err(why), watched)),
         };
         let headers = self.plugin_headers(&gcc)?;
-        let version_header = headers[0].join("plugin-version.h");
-        let key = digest((
-            plugin::RECIPE,
-            &gcc,
-            &headers,
-            edition(&gcc.cc1),
-            edition(&version_header),
-        ));
+        let parts = [gcc.cc1.clone(), headers[0].join("plugin-version.h")];
+        watched.extend(with_namesakes(&gcc.own_name).chain(parts.clone()));
+        watched.sort();
+        watched.dedup();
+
+        let before: u64 = state_of(&watched);
+        // By contents, since images and package stores give every build of a file the same date.
+        let parts = parts.map(|part| contents_digest(&part));
+        let key = digest((plugin::RECIPE, &gcc.target, &gcc.identity, &headers, parts));
         cache.ensure_plugin(key, |output| plugin::build(self, &gcc, &headers, output))?;
-        Ok(Record::new(
-            Ok((key, format!("{}-{}", gcc.version, gcc.target))),
-            vec![driver, gcc.cc1, version_header, cache.plugin_path(key)],
-        ))
+        if state_of(&watched) != before {
+            // The compiler was replaced meanwhile.
+            return self.set_up(cache);
+        }
+        watched.extend(
+            cache
+                .plugin_path(key)
+                .ancestors()
+                .take(2)
+                .map(Path::to_owned),
+        );
+        let compiler = format!("{}-{}", gcc.version, gcc.target);
+        Ok(Record::new(Ok((key, compiler)), watched))
     }
+}
+
+/// A script or ccache passes a compile on to a namesake on the PATH, which may change or appear.
+fn with_namesakes(program: &Path) -> impl Iterator<Item = PathBuf> {
+    let namesakes = program
+        .file_name()
+        .into_iter()
+        .flat_map(program::candidates);
+    iter::once(program.to_owned())
+        .filter(|path| path.components().count() > 1)
+        .chain(namesakes)
+}
+
+/// A file's change time moves with every write and `chmod`, and cannot be set back.
+fn state_of(files: &[impl AsRef<Path>]) -> u64 {
+    let states = files.iter().map(|path| {
+        let file = path.as_ref().metadata().ok()?;
+        Some((file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+    });
+    digest(states.collect::<Vec<_>>())
+}
+
+fn contents_digest(path: &Path) -> Option<u64> {
+    let mut file = BufReader::with_capacity(1 << 16, File::open(path).ok()?);
+    let mut hasher = DefaultHasher::new();
+    while let part @ [_, ..] = file.fill_buf().ok()? {
+        hasher.write(part);
+        file.consume(file.buffer().len());
+    }
+    Some(hasher.finish())
 }
 
 impl Record {
@@ -150,18 +193,20 @@ impl Record {
         self.seal == self.current_seal()
     }
 
-    /// A file's change time moves with every write and `chmod`, and cannot be set back.
     fn current_seal(&self) -> u64 {
-        let state = |path: &OsString| {
-            let file = Path::new(path).metadata().ok()?;
-            Some((file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
-        };
-        let states: Vec<_> = self.watched.iter().map(state).collect();
-        digest((self.outcome.as_ref().ok(), states))
+        digest((self.outcome.as_ref().ok(), state_of(&self.watched)))
     }
 }
 
 impl Plugin {
+    /// A parallel link writes its options into a makefile, with no care for what they hold.
+    pub fn fit_for(mut self, command: &CommandLine) -> Result<Self, SetupError> {
+        if command.links() {
+            self.path = name_without(b"'$\n", &self.path)?;
+        }
+        Ok(self)
+    }
+
     /// The options that make GCC load the plugin, which starts `engine` when it needs a decision.
     pub fn flags(&self, engine: &Path, settings: &Settings) -> Vec<OsString> {
         // Nothing reads `edition`. It is there so that ccache misses once the engine has changed.
@@ -214,7 +259,7 @@ fn edition(path: &Path) -> u64 {
 }
 
 fn engine_flag(engine: &Path) -> OsString {
-    joined(&format!("{PLUGIN_ARGUMENT}engine="), engine)
+    setting_flag(("engine", escape(engine.as_os_str())))
 }
 
 fn joined(option: &str, path: &Path) -> OsString {

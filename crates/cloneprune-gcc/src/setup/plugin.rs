@@ -5,11 +5,12 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, io};
+
+use rustix::io::Errno;
 
 use super::{Driver, Gcc, Program, SetupError};
-
-include!(concat!(env!("OUT_DIR"), "/plugin_sources.rs"));
+use crate::plugin_sources::{SOURCE_DIGEST, SOURCES};
 
 /// GCC has no RTTI. Every compile loads the plugin, so it exports and relocates little.
 const OPTIONS: &str = "-std=gnu++17 -O1 -w -shared -fPIC -fno-rtti -fvisibility=hidden \
@@ -59,13 +60,14 @@ pub fn build(
         .output()
         .map_err(SetupError::cannot_run(&host.path))?;
     if !answer.status.success() {
-        return Err(explain(&String::from_utf8_lossy(&answer.stderr), host, gcc));
+        let log = String::from_utf8_lossy(&answer.stderr);
+        return Err(explain(&log, host, gcc, folder));
     }
     driver.try_plugin(gcc, output)
 }
 
 /// Returns one unit that includes all the others, so that GCC's headers are parsed once.
-fn write_sources(folder: &Path) -> std::io::Result<PathBuf> {
+fn write_sources(folder: &Path) -> io::Result<PathBuf> {
     let mut unit = String::new();
     for (name, text) in SOURCES {
         fs::write(folder.join(name), text)?;
@@ -73,6 +75,7 @@ fn write_sources(folder: &Path) -> std::io::Result<PathBuf> {
             unit += &format!("#include \"{name}\"\n");
         }
     }
+    unit += &format!("const unsigned long long cloneprune::SOURCE_DIGEST = {SOURCE_DIGEST}u;\n");
     let path = folder.join("all-sources.cc");
     fs::write(&path, unit)?;
     fs::write(path.with_extension("map"), EXPORTS)?;
@@ -116,7 +119,15 @@ fn has_static_library(host: &Program) -> bool {
     answer.is_ok_and(|answer| Path::new(OsStr::from_bytes(&answer.stdout)).is_absolute())
 }
 
-fn explain(log: &str, host: Program, gcc: &Gcc) -> SetupError {
+fn explain(log: &str, host: Program, gcc: &Gcc, folder: &Path) -> SetupError {
+    for (words, cause) in [
+        ("No space left on device", Errno::NOSPC),
+        ("quota exceeded", Errno::DQUOT),
+    ] {
+        if log.contains(words) {
+            return SetupError::cache(folder)(cause.into());
+        }
+    }
     let missing = |header: &&str| log.contains(&format!("{header}: No such file"));
     match ["gmp.h", "mpfr.h", "mpc.h"].into_iter().find(missing) {
         Some(header) => SetupError::NoArithmeticHeader(header),

@@ -4,19 +4,22 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::SetupError;
+use crate::command_line::is_launcher;
 
 /// While this is set, the wrapper only runs the compiler.
 pub const DISABLE_VARIABLE: &str = "CLONEPRUNE_DISABLE";
 
-/// The scripts between the outermost cloneprune and this one. A script named `gcc` may well run
-/// `cloneprune gcc`, which must then mean the next `gcc` on the PATH.
+/// The programs between the outermost cloneprune and this one, each after a colon. A script named
+/// `gcc` may well run `cloneprune gcc`, which must then mean the next `gcc` on the PATH.
 const ENTERED_VARIABLE: &str = "CLONEPRUNE_ENTERED";
+/// A longer chain is a loop through programs that choose the next one themselves.
+const MOST_ENTERED: usize = 16;
 
 /// These make GCC write files, or compile twice, whatever its command line says.
 const SIDE_EFFECT_VARIABLES: [&str; 3] = [
@@ -30,28 +33,27 @@ pub struct Program {
     pub path: PathBuf,
     /// Its `argv[0]`, by which GCC names itself in messages and finds its other parts.
     name: OsString,
-    /// The value of `ENTERED_VARIABLE` for it, if it is a script.
-    entered: Option<OsString>,
+    /// The value of `ENTERED_VARIABLE` for it.
+    entered: String,
 }
 
 impl Program {
     pub fn find(name: &OsStr) -> Result<Self, SetupError> {
-        let entered = env::var_os(ENTERED_VARIABLE);
-        let mut entered: Vec<PathBuf> = entered.iter().flat_map(env::split_paths).collect();
+        let entered: String = env::var(ENTERED_VARIABLE).unwrap_or_default();
+        if entered.matches(':').count() >= MOST_ENTERED {
+            return Err(SetupError::Loop(name.into()));
+        }
         let mut skipped = false;
         for path in candidates(name).filter(|path| is_executable(path)) {
-            let script = is_script(&path).then(|| path.canonicalize().ok()).flatten();
-            if script
-                .as_ref()
-                .is_some_and(|script| entered.contains(script))
+            let stand_in: Option<String> = stand_in_identity(&path);
+            if entered
+                .split(':')
+                .any(|each| Some(each) == stand_in.as_deref())
             {
                 skipped = true;
                 continue;
             }
-            let entered = script.and_then(|script| {
-                entered.push(script);
-                env::join_paths(&entered).ok()
-            });
+            let entered = format!("{entered}:{}", stand_in.unwrap_or_default());
             let name = if skipped {
                 path.clone().into()
             } else {
@@ -74,9 +76,7 @@ impl Program {
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.path);
         command.arg0(&self.name);
-        if let Some(entered) = &self.entered {
-            command.env(ENTERED_VARIABLE, entered);
-        }
+        command.env(ENTERED_VARIABLE, &self.entered);
         command
     }
 
@@ -102,7 +102,8 @@ impl Program {
     }
 }
 
-fn candidates(name: &OsStr) -> impl Iterator<Item = PathBuf> {
+/// Where a program of this name is looked for.
+pub(super) fn candidates(name: &OsStr) -> impl Iterator<Item = PathBuf> {
     let folders: Vec<PathBuf> = if name.as_encoded_bytes().contains(&b'/') {
         vec![PathBuf::new()]
     } else {
@@ -119,10 +120,21 @@ pub(super) fn is_executable(path: &Path) -> bool {
         .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
+/// The device and inode of a script, or of a link such as `/usr/lib/ccache/gcc`.
+fn stand_in_identity(path: &Path) -> Option<String> {
+    let file = if is_script(path) {
+        path.metadata()
+    } else if !is_launcher(path.as_ref()) && is_launcher(path.read_link().ok()?.as_ref()) {
+        path.symlink_metadata()
+    } else {
+        return None;
+    };
+    file.map(|file| format!("{}.{}", file.dev(), file.ino()))
+        .ok()
+}
+
 fn is_script(path: &Path) -> bool {
     let mut magic = [0; 4];
-    File::open(path)
-        .and_then(|mut file| file.read_exact(&mut magic))
-        .is_ok()
-        && magic != *b"\x7fELF"
+    let read = File::open(path).and_then(|mut file| file.read_exact(&mut magic));
+    read.is_ok() && magic != *b"\x7fELF"
 }

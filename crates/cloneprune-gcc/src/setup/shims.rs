@@ -5,15 +5,13 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{self, Path, PathBuf};
-use std::{env, iter};
+use std::{env, fs, io};
 
-use super::cache::{Cache, digest};
-use super::{SetupError, program};
+use super::cache::{Cache, digest, name_without, put_link};
+use super::{SetupError, privacy, program};
+use crate::temporary::write_whole;
 
 /// The cloneprune that shims run.
 pub const WRAPPER_VARIABLE: &str = "CLONEPRUNE_WRAPPER";
@@ -23,22 +21,29 @@ const FOLDER_PREFIX: &str = "cloneprune-shims-";
 const TARGETS: &str = "targets";
 const CCACHE_HOOK: &str = "cloneprune-ccache";
 
-/// Its two variables are set before it. The shims leave the PATH because a target such as
-/// `/usr/lib/ccache/gcc` searches it for its own name.
-const SHIM: &str = r#"[ -x "$CLONEPRUNE_WRAPPER" ] && exec "$CLONEPRUNE_WRAPPER" "$cloneprune_target" "$@"
-case :$PATH in *:"$cloneprune_shims":*)
+/// Starts each script, after its two variables. A build must not go on without the wrapper unnoticed.
+const TO_WRAPPER: &str = r#"if [ -n "$CLONEPRUNE_WRAPPER" ]; then
+    [ -x "$CLONEPRUNE_WRAPPER" ] && exec "$CLONEPRUNE_WRAPPER" "$cloneprune_target" "$@"
+    printf 'cloneprune: error: %s was moved or removed during the build; build again\n' \
+        "$CLONEPRUNE_WRAPPER" >&2
+    exit 1
+fi
+"#;
+
+/// The shims leave the PATH because a target such as `/usr/lib/ccache/gcc` searches it for its own name.
+const SHIM: &str = r#"case :$PATH in *:"$cloneprune_shims":*)
     PATH=${PATH%%"$cloneprune_shims:"*}${PATH#*"$cloneprune_shims:"} ;;
 esac
 exec "$cloneprune_target" "$@"
 "#;
 
-const HOOK: &str = r#"[ -x "$CLONEPRUNE_WRAPPER" ] && exec "$CLONEPRUNE_WRAPPER" "$cloneprune_target" "$@"
-exec "$@"
-"#;
+const HOOK: &str = "exec \"$@\"\n";
 
 #[derive(Debug)]
 pub struct Shims {
-    folder: PathBuf,
+    /// The first is in the cache.
+    folders: Vec<PathBuf>,
+    targets: BTreeMap<OsString, PathBuf>,
 }
 
 impl Shims {
@@ -55,26 +60,34 @@ impl Shims {
                 }
             }
         }
-        Self::create(&targets)
+        Self::create(targets)
     }
 
     pub fn for_program(name: &OsStr, target: &Path) -> Result<Self, SetupError> {
         let target = path::absolute(target).map_err(SetupError::cannot_run(target))?;
-        Self::create(&BTreeMap::from([(name.to_owned(), target)]))
+        Self::create(BTreeMap::from([(name.to_owned(), target)]))
+    }
+
+    /// Adds copies in `parent`, which lead the compiles to cloneprune should the cache be deleted.
+    pub fn add_spares(&mut self, parent: &Path) -> io::Result<()> {
+        let folder: PathBuf = parent.join(FOLDER_PREFIX);
+        if env::join_paths([&folder]).is_ok() {
+            self.fill(folder)?;
+        }
+        Ok(())
     }
 
     /// The PATH, with the shims first.
     pub fn path(&self) -> OsString {
-        let rest = env::var_os("PATH").unwrap_or("/bin:/usr/bin".into());
-        [self.folder.as_os_str(), &rest].join(OsStr::new(":"))
+        let mut parts: Vec<OsString> = self.folders.iter().map(Into::into).collect();
+        parts.push(env::var_os("PATH").unwrap_or("/bin:/usr/bin".into()));
+        parts.join(OsStr::new(":"))
     }
 
-    /// A `CCACHE_PREFIX` that runs ccache again, this time after cloneprune.
+    /// A program that runs ccache again, this time after cloneprune.
     pub fn ccache_hook(&self) -> Option<PathBuf> {
-        let hook = Some(self.folder.join(CCACHE_HOOK)).filter(|hook| hook.exists())?;
-        // ccache splits its prefix at spaces.
-        let has_space = hook.as_os_str().as_bytes().contains(&b' ');
-        Some(if has_space { CCACHE_HOOK.into() } else { hook })
+        let has_ccache: bool = self.targets.contains_key(OsStr::new("ccache"));
+        has_ccache.then(|| self.folders[0].join(CCACHE_HOOK))
     }
 
     pub fn is_folder(folder: &Path) -> bool {
@@ -88,19 +101,38 @@ impl Shims {
         fs::read_link(folder.join(TARGETS).join(program.file_name()?)).ok()
     }
 
-    fn create(targets: &BTreeMap<OsString, PathBuf>) -> Result<Self, SetupError> {
+    fn create(targets: BTreeMap<OsString, PathBuf>) -> Result<Self, SetupError> {
         let cache = Cache::open()?;
-        let key = digest((SHIM, HOOK, targets));
+        let key = digest((TO_WRAPPER, SHIM, HOOK, &targets));
         let folder = cache.root().join(format!("{FOLDER_PREFIX}{key:016x}"));
-        if !folder.exists() {
-            let draft = tempfile::tempdir_in(cache.root()).and_then(|draft| {
-                write_all(draft.path(), &folder, targets)?;
-                // Another build may have been faster.
-                fs::rename(draft.path(), &folder).or_else(|_| folder.metadata().map(drop))
-            });
-            draft.map_err(SetupError::cache(cache.root()))?;
+        let mut shims = Self {
+            folders: Vec::new(),
+            targets,
+        };
+        shims
+            .fill(name_without(b":", &folder)?)
+            .map_err(SetupError::cache(cache.root()))?;
+        Ok(shims)
+    }
+
+    /// Writes whatever is missing or damaged there. An emptied shim would succeed and compile nothing.
+    fn fill(&mut self, folder: PathBuf) -> io::Result<()> {
+        let links: PathBuf = folder.join(TARGETS);
+        for each in [&folder, &links] {
+            if each.exists() && !privacy::is_private(each) {
+                fs::remove_dir_all(each)?;
+            }
         }
-        Ok(Self { folder })
+        privacy::create_folder(&links)?;
+        for (name, target) in &self.targets {
+            put_link(target, &links.join(name))?;
+            put_script(&folder, name, target, SHIM)?;
+            if name == "ccache" {
+                put_script(&folder, CCACHE_HOOK.as_ref(), target, HOOK)?;
+            }
+        }
+        self.folders.push(folder);
+        Ok(())
     }
 }
 
@@ -112,30 +144,19 @@ pub fn is_compiler_name(name: &OsStr) -> bool {
     matches!(parts.next(), Some("gcc" | "g++" | "cc" | "c++"))
 }
 
-fn write_all(draft: &Path, folder: &Path, targets: &BTreeMap<OsString, PathBuf>) -> io::Result<()> {
-    fs::create_dir(draft.join(TARGETS))?;
-    for (name, target) in targets {
-        symlink(target, draft.join(TARGETS).join(name))?;
-        let hook = (name == "ccache").then_some((OsStr::new(CCACHE_HOOK), HOOK));
-        for (name, body) in iter::once((name.as_os_str(), SHIM)).chain(hook) {
-            let mut options = File::options();
-            let mut file = options
-                .write(true)
-                .create_new(true)
-                .mode(0o700)
-                .open(draft.join(name))?;
-            file.write_all(b"#!/bin/sh\n")?;
-            for (variable, value) in [("shims", folder), ("target", target)] {
-                let value = shlex::bytes::try_quote(value.as_os_str().as_bytes());
-                let value = value.map_err(io::Error::other)?;
-                file.write_all(
-                    &[b"cloneprune_", variable.as_bytes(), b"=", &value, b"\n"].concat(),
-                )?;
-            }
-            file.write_all(body.as_bytes())?;
-        }
+fn put_script(folder: &Path, name: &OsStr, target: &Path, ending: &str) -> io::Result<()> {
+    let mut text: Vec<u8> = b"#!/bin/sh\n".into();
+    for (variable, value) in [("shims", folder), ("target", target)] {
+        let value =
+            shlex::bytes::try_quote(value.as_os_str().as_bytes()).map_err(io::Error::other)?;
+        text.extend([b"cloneprune_", variable.as_bytes(), b"=", &value, b"\n"].concat());
     }
-    Ok(())
+    text.extend([TO_WRAPPER, ending].concat().bytes());
+    let script: PathBuf = folder.join(name);
+    if program::is_executable(&script) && privacy::read(&script).as_ref() == Some(&text) {
+        return Ok(());
+    }
+    write_whole(&script, &text, 0o700)
 }
 
 #[cfg(test)]

@@ -9,9 +9,12 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cloneprune_gcc::setup::{CACHE_VARIABLE, Cache, Shims, WRAPPER_VARIABLE};
+use anyhow::Result;
+use cloneprune_gcc::setup::{CACHE_VARIABLE, Cache, Shims, WRAPPER_VARIABLE, name_without};
 
 const SESSION_VARIABLE: &str = "CLONEPRUNE_BUILD";
+/// Not in the session's folder, so that objects come out right even if the build removes that.
+const OPTIONS_VARIABLE: &str = "CLONEPRUNE_BUILD_OPTIONS";
 pub const CCACHE_PREFIX: &str = "CCACHE_PREFIX";
 
 /// Go before the name of a variable that the build overrides: for the user's value, and for ours.
@@ -26,16 +29,22 @@ pub fn lead_to(command: &mut Command, shims: &Shims, wrapper: &Path) {
         .env(WRAPPER_VARIABLE, wrapper);
 }
 
-pub fn enter(build: &mut Command, session: &Path, shims: &Shims, cache: &Cache) {
+pub fn enter(
+    build: &mut Command,
+    session: &Path,
+    options: &str,
+    shims: &Shims,
+    cache: &Cache,
+) -> Result<()> {
     build
         .env(SESSION_VARIABLE, session)
+        .env(OPTIONS_VARIABLE, options)
         .env_remove("CCACHE_NODISABLE");
     // Package builds change HOME on their way.
     build.env(CACHE_VARIABLE, cache.root());
-    let values: [Option<OsString>; 2] = [
-        Some("cloneprune".into()),
-        shims.ccache_hook().map(Into::into),
-    ];
+    let hook = shims.ccache_hook().map(|hook| as_ccache_prefix(&hook));
+    let values: [Option<OsString>; 2] =
+        [Some("cloneprune".into()), hook.transpose()?.map(Into::into)];
     for (name, value) in OVERRIDDEN.into_iter().zip(values) {
         let Some(value) = value else { continue };
         build
@@ -43,13 +52,20 @@ pub fn enter(build: &mut Command, session: &Path, shims: &Shims, cache: &Cache) 
             .env(format!("{IMPOSED}{name}"), value);
         build.envs(env::var_os(name).map(|saved| (format!("{SAVED}{name}"), saved)));
     }
+    Ok(())
+}
+
+/// ccache splits its prefix at spaces.
+pub fn as_ccache_prefix(program: &Path) -> Result<PathBuf> {
+    Ok(name_without(b" ", program)?)
 }
 
 /// Gives this process the environment that it would have had without cloneprune further out.
-/// Returns the session's folder.
-pub fn leave() -> Option<PathBuf> {
+/// Returns the session's folder, and the build's options.
+pub fn leave() -> Option<(PathBuf, String)> {
     remove_from_path(Shims::is_folder);
     let session = take(SESSION_VARIABLE).map(PathBuf::from);
+    let options = take(OPTIONS_VARIABLE).and_then(|options| options.into_string().ok());
     take(WRAPPER_VARIABLE);
     for name in OVERRIDDEN {
         let (imposed, saved) = (
@@ -61,7 +77,7 @@ pub fn leave() -> Option<PathBuf> {
             set(name, saved.as_deref());
         }
     }
-    session
+    session.zip(options)
 }
 
 pub fn remove_from_path(is_unwanted: impl Fn(&Path) -> bool) {

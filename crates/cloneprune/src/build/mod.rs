@@ -1,7 +1,7 @@
 //! How `cloneprune build` and the wrappers that its build starts reach one another.
 //!
-//! The build's environment leads each compile through a shim to a wrapper, and names the session's
-//! folder. There the wrapper finds the options, and leaves what it did.
+//! The build's environment leads each compile through a shim to a wrapper, and gives it the options.
+//! It also names the session's folder, where the wrapper leaves what it did.
 
 pub mod environment;
 mod relay;

@@ -2,19 +2,17 @@
 
 use std::env;
 use std::fs::{self, File};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::de::DeserializeOwned;
+use cloneprune_gcc::setup::{Shims, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::report::Report;
 use crate::report::summary::Tally;
 
-const OPTIONS: &str = "options";
 const EVENTS: &str = "events";
 const REPORTS: &str = "reports";
 const ORIGIN: &str = "origin";
@@ -34,31 +32,36 @@ pub enum Event {
 }
 
 impl Session {
-    pub fn create(folder: &Path, options: &impl Serialize) -> Result<Self> {
+    pub fn create(folder: &Path, shims: &mut Shims) -> Result<Self> {
         let session = Self {
             folder: folder.to_owned(),
         };
-        let options: Vec<u8> = serde_json::to_vec(options)?;
         fs::create_dir(folder.join(REPORTS))
             .and_then(|()| fs::write(folder.join(EVENTS), ""))
-            .and_then(|()| fs::write(folder.join(OPTIONS), options))
-            .with_context(|| format!("cannot write in {}", folder.display()))?;
+            .and_then(|()| shims.add_spares(folder))
+            .with_context(|| session.unwritable())?;
         Ok(session)
     }
 
-    /// None once the build is over.
-    pub fn join<T: DeserializeOwned>(folder: PathBuf) -> Option<(Self, T)> {
-        let options: T = serde_json::from_slice(&fs::read(folder.join(OPTIONS)).ok()?).ok()?;
-        Some((Self { folder }, options))
+    /// None once the build is over, or has removed the folder.
+    pub fn join(folder: PathBuf) -> Option<Self> {
+        folder.join(EVENTS).exists().then_some(Self { folder })
+    }
+
+    /// Counts what a build within this one has done.
+    pub fn adopt(&self, inner: &Self, report: &Report) -> Result<()> {
+        self.append(&inner.events()?)?;
+        report.save_in(&self.reports_from_here()?)
     }
 
     /// Where reports go from this process's folder, to which their paths are relative.
     pub fn reports_from_here(&self) -> Result<PathBuf> {
         let here: PathBuf = env::current_dir().context("cannot find the current folder")?;
-        let key: u64 = BuildHasherDefault::<DefaultHasher>::default().hash_one(&here);
-        let reports: PathBuf = self.folder.join(REPORTS).join(format!("{key:x}"));
-        fs::create_dir_all(&reports)
-            .with_context(|| format!("cannot write in {}", self.folder.display()))?;
+        let reports: PathBuf = self
+            .folder
+            .join(REPORTS)
+            .join(format!("{:x}", digest(&here)));
+        fs::create_dir_all(&reports).with_context(|| self.unwritable())?;
         // An earlier compile may have made the link.
         symlink(here, reports.join(ORIGIN)).ok();
         Ok(reports)
@@ -84,16 +87,11 @@ impl Session {
     }
 
     pub fn log(&self, event: &Event) -> Result<()> {
-        // One write in append mode, so that lines of parallel compiles do not mix.
-        let line: String = serde_json::to_string(event)? + "\n";
-        let file = File::options().append(true).open(self.folder.join(EVENTS));
-        file.and_then(|mut file| file.write_all(line.as_bytes()))
-            .with_context(|| format!("cannot write in {}", self.folder.display()))
+        self.append((serde_json::to_string(event)? + "\n").as_bytes())
     }
 
     pub fn tally(&self) -> Result<Tally> {
-        let log: Vec<u8> = fs::read(self.folder.join(EVENTS))
-            .with_context(|| format!("the build removed {}", self.folder.display()))?;
+        let log: Vec<u8> = self.events()?;
         let mut tally = Tally::default();
         for event in serde_json::Deserializer::from_slice(&log).into_iter() {
             match event? {
@@ -105,5 +103,29 @@ impl Session {
             }
         }
         Ok(tally)
+    }
+
+    /// One write in append mode, so that lines of parallel compiles do not mix.
+    fn append(&self, lines: &[u8]) -> Result<()> {
+        let file = File::options().append(true).open(self.folder.join(EVENTS));
+        file.and_then(|mut file| file.write_all(lines))
+            .with_context(|| self.unwritable())
+    }
+
+    fn events(&self) -> Result<Vec<u8>> {
+        fs::read(self.folder.join(EVENTS)).with_context(|| {
+            format!(
+                "there is no summary, since {} was removed during the build; set TMPDIR to a \
+                 folder that the build leaves alone",
+                self.folder.display()
+            )
+        })
+    }
+
+    fn unwritable(&self) -> String {
+        format!(
+            "cannot write in {}; free some space there, or set TMPDIR",
+            self.folder.display()
+        )
     }
 }

@@ -2,15 +2,12 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result};
 use cloneprune_gcc::setup::{Cache, Shims};
-use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
 
+use super::config::Choices;
 use super::options::Options;
 use crate::build::{Session, environment};
 use crate::report::{Output, Report, summary};
@@ -29,9 +26,6 @@ const NOT_FOUND: u8 = 127;
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Also write a full report to this file
-    #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
     /// The build command and its arguments
@@ -41,22 +35,42 @@ pub struct Args {
     options: Options,
 }
 
+/// Takes this process out of the build that started it, if any. Returns that build's session, unless
+/// its folder has gone, and its options.
+pub fn join() -> Result<(Option<Session>, Choices)> {
+    let Some((folder, options)) = environment::leave() else {
+        return Ok(Default::default());
+    };
+    Ok((Session::join(folder), Choices::decode(&options)?))
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
-    environment::leave();
-    let file: Option<&Path> = args.report.as_deref();
-    args.output.prepare(file)?;
-    let choices = args.options.into_choices()?.with_file_pinned()?;
+    let (outer, of_outer) = join()?;
+    args.output.prepare()?;
+    let choices: Choices = args
+        .options
+        .into_choices()?
+        .over(of_outer)
+        .with_file_pinned()?;
     let is_auto: bool = choices.clone().over_file()?.into_settings()?.auto.is_some();
 
-    let scratch = super::check::scratch_folder()?;
-    let folder: PathBuf = std::path::absolute(scratch.path())?;
-    let session = Session::create(&folder, &choices)?;
-    let shims = Shims::for_path()?;
+    let scratch = super::scratch_folder()?;
+    let mut shims = Shims::for_path()?;
+    let session = Session::create(scratch.path(), &mut shims)?;
     let (program, words) = args.command.split_first().context("name a build command")?;
     let mut build = Command::new(program);
     environment::lead_to(build.args(words), &shims, &super::own_executable()?);
-    environment::enter(&mut build, &folder, &shims, &Cache::open()?);
-    let status: ExitStatus = match supervise(build) {
+    environment::enter(
+        &mut build,
+        scratch.path(),
+        &choices.encode()?,
+        &shims,
+        &Cache::open()?,
+    )?;
+    if scratch.reprieve().is_interrupted() {
+        return Ok(ExitCode::FAILURE);
+    }
+    let status: ExitStatus = match build.status() {
         Ok(status) => status,
         Err(error) => {
             eprintln!(
@@ -66,18 +80,28 @@ pub fn run(args: Args) -> Result<ExitCode> {
             return Ok(ExitCode::from(NOT_FOUND));
         }
     };
+    // What a signal comes to is for the build to say.
+    let was_stopped: bool = scratch.reprieve().dismiss_signals() && !status.success();
 
     let conclude = || -> Result<ExitCode> {
         let tally = session.tally()?;
-        let report: Report = session.report()?;
+        let mut report: Report = session.report()?;
+        if let Some(outer) = &outer {
+            outer.adopt(&session, &report)?;
+        }
         write!(
             anstream::stderr(),
             "{}",
             summary::render(&report, &tally, is_auto)
         )
         .ok();
-        if file.is_some() || args.output.format.is_some() {
-            args.output.write(&report, file)?;
+        if !status.success() {
+            report.notes.push(format!(
+                "The build failed ({status}), so this covers only what it compiled."
+            ));
+        }
+        if args.output.is_chosen() && !was_stopped {
+            args.output.write(&report)?;
         }
         Ok(args.output.status(&report))
     };
@@ -90,38 +114,4 @@ pub fn run(args: Args) -> Result<ExitCode> {
         eprintln!("cloneprune: error: {error:#}");
     }
     Ok(super::exit_like(status))
-}
-
-/// Waits for the build, and hands it the signals that are meant to stop it.
-fn supervise(mut build: Command) -> std::io::Result<ExitStatus> {
-    // Under nohup, or in a script's background, the build must go on ignoring what we ignore.
-    let stoppers = [SIGHUP, SIGINT, SIGQUIT, SIGTERM]
-        .into_iter()
-        .filter(|&number| !is_ignored(number));
-    let mut signals = Signals::new(stoppers.chain([SIGCHLD]))?;
-    let mut child = build.spawn()?;
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
-        for number in signals.wait().filter(|&number| number != SIGCHLD) {
-            if let Some(signal) =
-                Signal::from_named_raw(number).filter(|_| !came_from_keyboard(number))
-            {
-                kill_process(Pid::from_child(&child), signal).ok();
-            }
-        }
-    }
-}
-
-fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
-}
-
-/// A terminal sends these to the build too, which a second one might cut short in its cleaning up.
-fn came_from_keyboard(signal: i32) -> bool {
-    matches!(signal, SIGINT | SIGQUIT) && std::fs::File::open("/dev/tty").is_ok()
 }

@@ -1,14 +1,17 @@
 //! `cloneprune.toml`, and the layers in which options override one another.
 
+use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{self, Path, PathBuf};
 use std::{env, fmt, fs};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use cloneprune_core::auto::Level;
 use cloneprune_gcc::protocol::{AutoSettings, Settings};
 use serde::de::{self, Deserializer, IntoDeserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
+
+use crate::document;
 
 const FILE_NAME: &str = "cloneprune.toml";
 const WRITABLE_BY_ALL: u32 = 0o002;
@@ -25,7 +28,7 @@ pub struct Keys {
 }
 
 /// The options from command lines, which win over the file's.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Choices {
     pub keys: Keys,
     /// By default the nearest one is read.
@@ -33,6 +36,22 @@ pub struct Choices {
 }
 
 impl Choices {
+    /// For a build's environment. The paths go apart, since JSON's strings cannot hold every one.
+    pub fn encode(mut self) -> Result<String> {
+        let paths = [self.keys.table.take(), self.file].map(|path| path.map(OsString::from));
+        Ok(serde_json::to_string(&(self.keys, paths))?)
+    }
+
+    pub fn decode(text: &str) -> Result<Self> {
+        let (keys, paths): (Keys, [Option<OsString>; 2]) = serde_json::from_str(text)
+            .context("the build's options are damaged or from another cloneprune; build again")?;
+        let [table, file] = paths.map(|path| path.map(PathBuf::from));
+        Ok(Self {
+            keys: Keys { table, ..keys },
+            file,
+        })
+    }
+
     pub fn over(self, under: Self) -> Self {
         Self {
             keys: self.keys.over(under.keys),
@@ -68,19 +87,9 @@ impl Keys {
             fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
         toml::from_str(&text).map_err(|error| {
             let start: usize = error.span().map_or(0, |span| span.start);
-            let index: usize = text
-                .bytes()
-                .take(start)
-                .filter(|&byte| byte == b'\n')
-                .count();
-            let line: &str = text.lines().nth(index).unwrap_or_default();
-            let line: String = line.replace(char::is_control, " ");
+            let breaks = text.bytes().take(start).filter(|&byte| byte == b'\n');
             let message = error.message().replace("unknown field", "unknown key");
-            anyhow!(
-                "{}:{number}: {message}\n  {number} | {line}",
-                file.display(),
-                number = index + 1
-            )
+            document::mistake(file, &text, breaks.count() + 1, &message)
         })
     }
 

@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn compile_trial(driver: &Driver, plugin: &Plugin, options: &[OsString]) -> Result<()> {
-    let scratch = super::check::scratch_folder()?;
+    let scratch = super::scratch_folder()?;
     let source = scratch.path().join("trial.c");
     fs::write(&source, TRIAL).with_context(|| format!("cannot write {}", source.display()))?;
     let mut command = driver.program.traceless_command();

@@ -1,7 +1,7 @@
 //! `cloneprune flags`: the options that load the plugin, for builds that cannot take a wrapper.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 
@@ -9,6 +9,7 @@ use anyhow::Result;
 use cloneprune_gcc::setup::Driver;
 
 use super::options::Options;
+use crate::report::print;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,7 +36,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .map(|flag| escaped(flag))
         .collect::<Vec<_>>()
         .join(&b' ');
-    io::stdout().write_all(&[line, b"\n".into()].concat())?;
+    print(io::stdout(), &[line, b"\n".into()].concat())?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -44,10 +45,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 fn escaped(flag: &OsStr) -> Vec<u8> {
     let mut text = Vec::new();
     for &byte in flag.as_bytes() {
-        if b" \t\"'\\$`;&|<>()*?[]{}".contains(&byte) {
-            text.push(b'\\');
+        match byte {
+            // A shell would drop it after a backslash.
+            b'\n' => text.extend(b"'\n'"),
+            _ if b" \t\x0b\x0c\r\"'\\$`;&|<>()*?[]{}".contains(&byte) => text.extend([b'\\', byte]),
+            _ => text.push(byte),
         }
-        text.push(byte);
     }
     text
 }

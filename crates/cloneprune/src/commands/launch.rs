@@ -84,14 +84,11 @@ pub fn with_plugin(
         _ => leading(launchers, &command.compiler)?,
     };
     if let Some(distcc) = prefix.filter(|prefix| is_named(prefix, "distcc")) {
-        // ccache splits its prefix at spaces.
-        let has_space: bool = own.as_os_str().as_encoded_bytes().contains(&b' ');
-        let own: &OsStr = if has_space {
-            "cloneprune".as_ref()
-        } else {
-            own.as_ref()
-        };
-        run.env(CCACHE_PREFIX, [own, &distcc].join(OsStr::new(" ")));
+        let own: PathBuf = environment::as_ccache_prefix(&own)?;
+        run.env(
+            CCACHE_PREFIX,
+            [own.as_os_str(), &distcc].join(OsStr::new(" ")),
+        );
     }
     // Our flags go first, where no unfinished option of the user's can take one as its value.
     run.args(plugin.flags(&own, settings)).args(&command.words);

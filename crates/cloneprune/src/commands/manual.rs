@@ -1,15 +1,15 @@
 //! `cloneprune man` and `cloneprune completions`, made from the definition of the command line.
 
-use std::fs;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::Cli;
+use crate::report::print;
 
 /// Print the man page, or write one for each command
 #[derive(Debug, clap::Args)]
@@ -35,7 +35,7 @@ pub fn man(args: ManArgs) -> Result<ExitCode> {
     let Some(folder) = args.folder else {
         let mut page: Vec<u8> = Vec::new();
         clap_mangen::Man::new(Cli::command()).render(&mut page)?;
-        return print(&page);
+        return print(io::stdout(), &page).map(|()| ExitCode::SUCCESS);
     };
     fs::create_dir_all(&folder)
         .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
@@ -46,12 +46,6 @@ pub fn man(args: ManArgs) -> Result<ExitCode> {
 pub fn completions(args: CompletionArgs) -> Result<ExitCode> {
     let mut script: Vec<u8> = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "cloneprune", &mut script);
-    print(&script)
-}
-
-fn print(text: &[u8]) -> Result<ExitCode> {
-    io::stdout()
-        .write_all(text)
-        .context("cannot write to standard output")?;
+    print(io::stdout(), &script)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -9,11 +9,15 @@ mod flags;
 mod launch;
 mod manual;
 mod options;
+mod parallel;
 mod profile;
 mod wrap;
 
+use std::env;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::{ExitCode, ExitStatus};
 
 use anyhow::{Context, Result, anyhow};
@@ -21,6 +25,8 @@ use clap::{Parser, Subcommand};
 use cloneprune_gcc::command_line::CommandLine;
 use cloneprune_gcc::protocol::Settings;
 use cloneprune_gcc::setup::{Driver, Foreign, Plugin};
+use cloneprune_gcc::temporary::Folder;
+use rustix::process::{Signal, set_parent_process_death_signal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -77,7 +83,11 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
         Some(Command::Man(args)) => manual::man(args),
         Some(Command::Flags(args)) => flags::run(args),
         Some(Command::Doctor(args)) => doctor::run(args),
-        Some(Command::Engine) => crate::engine::serve().map(|()| ExitCode::SUCCESS),
+        Some(Command::Engine) => {
+            // Once the compiler has gone, nobody waits for the work in hand.
+            set_parent_process_death_signal(Some(Signal::TERM))?;
+            crate::engine::serve().map(|()| ExitCode::SUCCESS)
+        }
     }
 }
 
@@ -105,8 +115,16 @@ fn left_alone(command: &CommandLine, why: &Foreign) -> anyhow::Error {
     )
 }
 
-fn own_executable() -> Result<std::path::PathBuf> {
-    std::env::current_exe().context("cannot find cloneprune's own executable")
+/// After an upgrade in place, that is the file which has taken this one's name.
+fn own_executable() -> Result<PathBuf> {
+    let path: PathBuf = env::current_exe().context("cannot find cloneprune's own executable")?;
+    let former = path.as_os_str().as_bytes().strip_suffix(b" (deleted)");
+    Ok(former.map_or(path.as_os_str(), OsStr::from_bytes).into())
+}
+
+fn scratch_folder() -> Result<Folder> {
+    Folder::new_in(&env::temp_dir())
+        .context("cannot create a scratch folder; set TMPDIR to a writable one with free space")
 }
 
 fn plugin_flags(plugin: &Plugin, settings: &Settings) -> Result<Vec<OsString>> {

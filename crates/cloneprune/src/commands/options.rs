@@ -1,5 +1,6 @@
 //! The options that decide what the compiler emits, which several commands share.
 
+use std::env;
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 
@@ -8,7 +9,7 @@ use clap::Parser;
 use cloneprune_core::auto::Level;
 use cloneprune_gcc::command_line::{CommandLine, is_launcher};
 use cloneprune_gcc::protocol::Settings;
-use cloneprune_gcc::setup::Shims;
+use cloneprune_gcc::setup::{Shims, is_compiler_name};
 
 use super::config::{Auto, Choices, Keys, Pattern, Patterns};
 use super::wrap;
@@ -58,7 +59,7 @@ impl Options {
     ) -> Result<(CommandLine, Settings)> {
         // As in `cloneprune check $CC`, when CC is `cloneprune gcc` or `ccache cloneprune gcc`.
         while let Some(start) = words.iter().position(|word| !is_launcher(word))
-            && Path::new(&words[start]).ends_with("cloneprune")
+            && is_cloneprune(Path::new(&words[start]))
         {
             let inner = wrap::Args::parse_from(words.split_off(start));
             self.add(inner.options);
@@ -121,6 +122,14 @@ impl Options {
         self.table = inner.table.or(self.table.take());
         self.config = inner.config.or(self.config.take());
     }
+}
+
+/// It may be installed under a name such as `cloneprune-0.1`.
+fn is_cloneprune(program: &Path) -> bool {
+    let own: PathBuf = env::args_os().next().unwrap_or_default().into();
+    program.file_name().is_some_and(|name| {
+        name == "cloneprune" || (Some(name) == own.file_name() && !is_compiler_name(name))
+    })
 }
 
 fn pattern(text: &str) -> Result<Pattern, String> {

@@ -3,14 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use cloneprune_gcc::setup::Program;
-use signal_hook::consts::SIGINT;
 
-use crate::report::{self, Format};
-use crate::{profile, table};
+use crate::{profile, report, table};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,7 +24,6 @@ pub struct Args {
     output: PathBuf,
     /// Read this recording of perf's instead of running a workload
     #[arg(short = 'i', long, value_name = "FILE", conflicts_with = "command")]
-    #[arg(aliases = ["input", "perf-data"])]
     data: Option<PathBuf>,
     /// Run an --auto build at most this often at each level
     #[arg(long, value_name = "COUNT", default_value_t = 7)]
@@ -49,10 +45,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             "cannot find the workload `{}`; a program in this folder needs `./`",
             args.command[0].display()
         );
-        // Ctrl-C ends the workload, after which the recordings are still to be removed.
-        signal_hook::flag::register(SIGINT, Arc::default())?;
-        let scratch = super::check::scratch_folder()?;
-        profile::measure(&args.command, args.rounds, scratch.path())?
+        profile::measure(&args.command, args.rounds, &super::scratch_folder()?)?
     };
     let rows = profile.rows();
     ensure!(
@@ -62,6 +55,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let table = profile.table();
     report::save(table::render(&table).as_bytes(), &args.output).with_context(unwritable)?;
     let text: String = report::render_profile(&rows, table.0.len(), &args.output);
-    report::print(text.as_bytes(), Format::Text)?;
+    report::print(anstream::stdout(), text.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -50,17 +50,18 @@ impl Args {
 
 /// Run through a link with a compiler's name, cloneprune wraps the next program of that name.
 fn step_aside(name: &OsStr) {
-    let own = env::current_exe().ok();
+    let own = super::own_executable().ok();
     environment::remove_from_path(|folder| {
         own.is_some() && folder.join(name).canonicalize().ok() == own
     });
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Some((session, choices)) = environment::leave().and_then(Session::join) else {
-        return wrap(args, Choices::default(), None);
+    let (session, of_build) = super::build::join()?;
+    let Some(session) = session else {
+        return wrap(args, of_build, None);
     };
-    wrap(args, choices, Some(&session)).inspect_err(|error| {
+    wrap(args, of_build, Some(&session)).inspect_err(|error| {
         session.log(&Event::Failed(format!("{error:#}"))).ok();
     })
 }
@@ -95,7 +96,7 @@ fn wrap(args: Args, of_build: Choices, session: Option<&Session>) -> Result<Exit
         other => other?,
     };
     let plugin = match plugin {
-        Ok(plugin) => plugin,
+        Ok(plugin) => plugin.fit_for(&command)?,
         Err(why) => {
             ensure!(
                 command.client().is_none(),

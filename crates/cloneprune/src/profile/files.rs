@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use cloneprune_core::auto::table::{Table, entry_of};
 use cloneprune_elf::Image;
@@ -34,47 +35,36 @@ const SYSTEM_FOLDERS: [&str; 6] = [
 const HELPERS: [&str; 3] = ["__popcount", "__parity", "__clrsb"];
 const LINKER_STUBS: [&str; 2] = ["_init", "_start"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Owner {
-    User,
-    /// The user's, but without a symbol table.
-    Stripped,
-    System,
-}
-
 #[derive(Default)]
 pub struct Files {
-    owners: BTreeMap<String, Owner>,
+    is_users: BTreeMap<PathBuf, bool>,
     /// Those of all the files seen so far.
     pub clones: Table,
 }
 
 impl Files {
-    pub fn owner(&mut self, path: &str) -> Owner {
-        if !self.owners.contains_key(path) {
-            let owner: Owner = self.inspect(path);
-            self.owners.insert(path.to_owned(), owner);
+    /// Whether the file is the user's to rebuild, rather than the system's.
+    pub fn is_users(&mut self, path: &Path) -> bool {
+        if !self.is_users.contains_key(path) {
+            let is_users: bool = self.inspect(path);
+            self.is_users.insert(path.to_owned(), is_users);
         }
-        self.owners[path]
+        self.is_users[path]
     }
 
-    fn inspect(&mut self, path: &str) -> Owner {
+    fn inspect(&mut self, path: &Path) -> bool {
+        let name = path.to_string_lossy();
         // perf's names for the kernel and for anonymous memory are no paths.
-        if !path.starts_with('/') || path.starts_with("//") || is_named(path, &RUN_TIME) {
-            return Owner::System;
+        if !name.starts_with('/') || name.starts_with("//") || is_named(path, &RUN_TIME) {
+            return false;
         }
         let bytes: Vec<u8> = fs::read(path).unwrap_or_default();
         let Ok(image) = Image::parse(&bytes) else {
             // It may be gone since it was recorded, and perf may still know its names.
-            return Owner::User;
+            return true;
         };
         if !image.sections().any(|(_, each)| each.name == b".symtab") {
-            let is_installed: bool = SYSTEM_FOLDERS.iter().any(|each| path.starts_with(each));
-            return if is_installed {
-                Owner::System
-            } else {
-                Owner::Stripped
-            };
+            return !SYSTEM_FOLDERS.iter().any(|each| name.starts_with(each));
         }
         for (_, symbol) in image.symbols() {
             if symbol.kind == SymbolKind::Function
@@ -85,7 +75,7 @@ impl Files {
                 levels.insert(level);
             }
         }
-        Owner::User
+        true
     }
 }
 
@@ -98,7 +88,7 @@ pub fn is_helper(frame: &Frame) -> bool {
         || symbol.ends_with("@plt")
 }
 
-fn is_named(path: &str, stems: &[&str]) -> bool {
-    let name: &str = path.rsplit('/').next().unwrap_or(path);
+fn is_named(path: &Path, stems: &[&str]) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.contains(".so") && stems.iter().any(|stem| name.starts_with(stem))
 }

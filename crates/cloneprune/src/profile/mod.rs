@@ -5,15 +5,18 @@ mod perf;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use cloneprune_core::arch::Arch;
 use cloneprune_core::auto::Level;
 use cloneprune_core::auto::profile::{Profile, Run};
 use cloneprune_core::auto::table::{Table, entry_of};
+use cloneprune_core::cpu::Cpu;
+use cloneprune_gcc::temporary::Folder;
 
-use files::{Files, Owner};
+use files::Files;
 
 /// Fewer leave no way to tell a disturbed run from the others.
 const FEWEST_ROUNDS: u32 = 3;
@@ -28,29 +31,29 @@ const HOST: Arch = if cfg!(target_arch = "aarch64") {
 };
 
 /// Runs the workload once if it has no clones, and else at each level in turn, round after round.
-pub fn measure(workload: &[OsString], most_rounds: u32, scratch: &Path) -> Result<Profile> {
-    let data = scratch.join("perf.data");
-    perf::check(&data)?;
+pub fn measure(workload: &[OsString], most_rounds: u32, scratch: &Folder) -> Result<Profile> {
+    let recorder = perf::Recorder::new(scratch.path().join("perf.data"))?;
+    let cpu: Option<Cpu> = this_cpu();
+    let cpu_has = |level: &&Level| cpu.as_ref().is_some_and(|cpu| cpu.has_level(**level));
     let mut sampler = Sampler::default();
     let mut profile = Profile::default();
     for round in 1..=most_rounds {
         let mut pending: Vec<Option<Level>> = vec![None];
         while let Some(level) = pending.pop() {
+            ensure!(!scratch.reprieve().is_interrupted(), "interrupted");
             let name: &str = level.map_or("baseline", Level::name);
             eprintln!("cloneprune: round {round}, {name}");
-            // perf would keep the last run's file beside the new one.
-            std::fs::remove_file(&data)?;
-            let status = perf::record(workload, name, &data)?;
+            let status = recorder.record(workload, name)?;
             ensure!(
                 status.success(),
                 "the workload failed at the level {name} ({status}), so no table was written"
             );
-            let run: Run = sampler.read(&data)?;
+            let run: Run = sampler.read(&recorder.data)?;
             profile.runs.entry(level).or_default().push(run);
             if level.is_none() {
                 profile.levels = levels_to_consider(&sampler.files.clones);
                 if !sampler.files.clones.0.is_empty() {
-                    let runnable = profile.levels.iter().filter(|level| cpu_has(**level));
+                    let runnable = profile.levels.iter().filter(cpu_has);
                     pending.extend(runnable.rev().copied().map(Some));
                 }
             }
@@ -81,59 +84,36 @@ fn levels_to_consider(clones: &Table) -> BTreeSet<Level> {
     built.chain(Level::defaults(HOST)).collect()
 }
 
-#[cfg(target_arch = "x86_64")]
-fn cpu_has(level: Level) -> bool {
-    macro_rules! has {
-        ($($feature:tt)*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
-    }
-    match level {
-        Level::V2 => has!("sse3" "ssse3" "cmpxchg16b" "sse4.1" "sse4.2" "popcnt"),
-        Level::V3 => cpu_has(Level::V2) && has!("avx2" "bmi1" "bmi2" "f16c" "fma" "lzcnt" "movbe"),
-        Level::V4 => {
-            cpu_has(Level::V3) && has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl")
-        }
-        Level::Sve | Level::Sve2 => false,
-    }
-}
-
-#[cfg(target_arch = "aarch64")]
-fn cpu_has(level: Level) -> bool {
-    match level {
-        Level::Sve => std::arch::is_aarch64_feature_detected!("sve"),
-        Level::Sve2 => std::arch::is_aarch64_feature_detected!("sve2"),
-        Level::V2 | Level::V3 | Level::V4 => false,
-    }
-}
-
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-fn cpu_has(_: Level) -> bool {
-    false
+pub fn this_cpu() -> Option<Cpu> {
+    Cpu::of_cpuinfo(&fs::read_to_string("/proc/cpuinfo").ok()?)
 }
 
 #[derive(Default)]
 struct Sampler {
     files: Files,
-    stripped: BTreeSet<String>,
+    stripped: BTreeSet<PathBuf>,
 }
 
 impl Sampler {
     /// Functions of one name share an entry in the table, and so they share their samples here.
     fn read(&mut self, data: &Path) -> Result<Run> {
         let mut run = Run::new();
-        let mut nameless: BTreeMap<String, u64> = BTreeMap::new();
+        let mut nameless: BTreeMap<PathBuf, u64> = BTreeMap::new();
         let (mut samples, mut weights): (u64, u64) = (0, 0);
         perf::read(data, |weight, frames| {
             let Some(frame) = frames.into_iter().find(|frame| !files::is_helper(frame)) else {
                 return;
             };
-            let sum: &mut u64 = match (self.files.owner(&frame.file), frame.symbol) {
-                (Owner::System, _) => return,
-                (_, Some(symbol)) => {
+            if !self.files.is_users(&frame.file) {
+                return;
+            }
+            let sum: &mut u64 = match frame.symbol {
+                Some(symbol) => {
                     // A versioned symbol is `name@@VERSION`.
                     let name: &str = symbol.split('@').next().unwrap_or_default();
                     run.entry(entry_of(name).0.to_owned()).or_default()
                 }
-                (Owner::Stripped | Owner::User, None) => nameless.entry(frame.file).or_default(),
+                None => nameless.entry(frame.file).or_default(),
             };
             *sum = sum.saturating_add(weight);
             (samples, weights) = (samples + 1, weights.saturating_add(weight));

@@ -21,7 +21,7 @@ mod text;
 mod unit;
 
 pub use model::Report;
-pub use output::{Format, Output, check_writable, print, save};
+pub use output::{Output, check_writable, print, save};
 pub use text::profile::render as render_profile;
 pub use text::summary;
 

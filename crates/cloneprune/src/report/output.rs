@@ -1,17 +1,20 @@
 //! Where a report goes, in which format, and the options by which every command chooses that.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use cloneprune_gcc::temporary::{draft_for, write_whole};
 
 use super::{Report, deny, html, json, sarif, text};
 
+/// That of any new file, before the umask.
+const MODE: u32 = 0o666;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
+enum Format {
     /// A summary for people
     Text,
     /// Everything, for programs
@@ -22,16 +25,18 @@ pub enum Format {
     Html,
 }
 
-// In the methods, `file` is where the report goes, and `None` is standard output.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(id = "output")]
 pub struct Output {
+    /// Write the report to this file
+    #[arg(long = "report", value_name = "FILE")]
+    file: Option<PathBuf>,
     /// The report's format [default: by the file's extension, or else text]
     #[arg(long, value_enum)]
-    pub format: Option<Format>,
+    format: Option<Format>,
     /// Show how the versions' instructions differ
     #[arg(long)]
-    pub diff: bool,
+    diff: bool,
     /// Exit with status 3 on these findings, or with no list on any
     #[arg(long, value_name = "FINDINGS", num_args = 0..=1, require_equals = true)]
     #[arg(value_delimiter = ',', value_parser = deny::names())]
@@ -39,20 +44,27 @@ pub struct Output {
 }
 
 impl Output {
-    /// Whether the report will show instructions, which the analysis must then keep.
-    pub fn needs_listings(&self, file: Option<&Path>) -> bool {
-        self.diff || self.format_for(file) == Format::Html
+    /// Whether the user has asked for a report.
+    pub fn is_chosen(&self) -> bool {
+        self.file.is_some() || self.format.is_some()
     }
 
-    /// Fails now, rather than after a long analysis, if `file` cannot be written.
-    pub fn prepare(&self, file: Option<&Path>) -> Result<()> {
-        let Some(file) = file else { return Ok(()) };
+    /// Whether the report will show instructions, which the analysis must then keep.
+    pub fn needs_listings(&self) -> bool {
+        self.diff || self.format() == Format::Html
+    }
+
+    /// Fails now, rather than after a long analysis, if the file cannot be written.
+    pub fn prepare(&self) -> Result<()> {
+        let Some(file) = &self.file else {
+            return Ok(());
+        };
         check_writable(file).with_context(|| unwritable(file))
     }
 
     /// A file is written whole or not at all.
-    pub fn write(&self, report: &Report, file: Option<&Path>) -> Result<()> {
-        let format: Format = self.format_for(file);
+    pub fn write(&self, report: &Report) -> Result<()> {
+        let format: Format = self.format();
         let report: &Report = &report.concluded();
         let mut bytes: Vec<u8> = Vec::new();
         match format {
@@ -61,8 +73,11 @@ impl Output {
             Format::Sarif => sarif::write(&mut bytes, report)?,
             Format::Html => html::write(&mut bytes, report)?,
         }
-        let Some(file) = file else {
-            return print(&bytes, format);
+        let Some(file) = &self.file else {
+            return match format {
+                Format::Text => print(anstream::stdout(), &bytes),
+                _ => print(io::stdout(), &bytes),
+            };
         };
         if format == Format::Text {
             bytes = anstream::adapter::strip_bytes(&bytes).into_vec();
@@ -78,8 +93,12 @@ impl Output {
         })
     }
 
-    fn format_for(&self, file: Option<&Path>) -> Format {
-        let name = file.and_then(Path::file_name).unwrap_or_default();
+    fn format(&self) -> Format {
+        let name = self
+            .file
+            .as_deref()
+            .and_then(Path::file_name)
+            .unwrap_or_default();
         let name: String = name.to_string_lossy().to_lowercase();
         let endings = [
             (".sarif", Format::Sarif),
@@ -98,20 +117,16 @@ impl Output {
 pub fn check_writable(file: &Path) -> Result<()> {
     ensure!(!file.is_dir(), "it is a folder");
     if !is_stream(file) {
-        draft_for(&destination(file))?;
+        draft_for(&destination(file), MODE)?;
     }
     Ok(())
 }
 
-pub fn print(bytes: &[u8], format: Format) -> Result<()> {
-    let mut out: Box<dyn Write> = match format {
-        Format::Text => Box::new(anstream::stdout()),
-        _ => Box::new(io::stdout()),
-    };
+pub fn print(mut out: impl Write, bytes: &[u8]) -> Result<()> {
     match out.write_all(bytes).and_then(|()| out.flush()) {
         // The reader, such as `head`, has seen enough.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        other => other.context("cannot write the report"),
+        other => other.context("cannot write to standard output"),
     }
 }
 
@@ -119,11 +134,7 @@ pub fn save(bytes: &[u8], file: &Path) -> io::Result<()> {
     if is_stream(file) {
         return File::options().append(true).open(file)?.write_all(bytes);
     }
-    let file: PathBuf = destination(file);
-    let mut draft = draft_for(&file)?;
-    draft.write_all(bytes)?;
-    draft.persist(file)?;
-    Ok(())
+    write_whole(&destination(file), bytes, MODE)
 }
 
 /// A device or a pipe, which a rename would destroy.
@@ -134,13 +145,6 @@ fn is_stream(file: &Path) -> bool {
 /// A symbolic link stays, and what it names is replaced.
 fn destination(file: &Path) -> PathBuf {
     fs::canonicalize(file).unwrap_or_else(|_| Path::new(".").join(file))
-}
-
-fn draft_for(file: &Path) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new()
-        .prefix(".cloneprune-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(file.parent().unwrap_or(file))
 }
 
 fn unwritable(file: &Path) -> String {

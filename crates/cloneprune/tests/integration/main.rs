@@ -4,6 +4,7 @@ mod audit;
 mod auto;
 mod builds;
 mod check;
+mod faults;
 mod limits;
 mod profile;
 mod pruning;

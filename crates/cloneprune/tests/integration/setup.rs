@@ -1,16 +1,15 @@
-//! The plugin builds itself once, in a cache that can be trusted, or one message names the cure.
+//! The plugin builds itself once, or one message names the cure.
 
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::Command;
 
+use crate::builds::{printed, project, shell};
 use crate::support::{Run, Scratch, Toolchain};
 use crate::wrapper::{assert_prunes, with_versions};
 
-const COMPILE: &str = "gcc -O2 -c v.c";
+pub const COMPILE: &str = "gcc -O2 -c v.c";
 
 fn plugin_in(flags: &str) -> PathBuf {
     flags
@@ -24,49 +23,68 @@ fn plugin_in(flags: &str) -> PathBuf {
 
 /// A folder with an empty cache, and a host compiler that counts its builds. To save seconds on each
 /// it hands over a plugin that the real one built.
-struct FirstUse(Scratch);
+pub struct FirstUse(pub Scratch);
 
 impl FirstUse {
-    fn new() -> Self {
-        let dir = with_versions();
+    pub fn new() -> Self {
+        let dir = project();
         let built = plugin_in(&dir.cloneprune().words("flags gcc").succeeds());
-        let (built, log) = (built.display(), dir.path("builds"));
-        let build = format!(
-            "echo >> '{}'; sleep 0.2; cp '{built}' \"$2\"",
-            log.display()
-        );
-        dir.script(
-            "host",
-            &format!("while [ $# -gt 1 ]; do [ \"$1\" = -o ] && {{ {build}; }}; shift; done"),
-        );
+        fs::copy(built, dir.path("built.so")).unwrap();
+        dir.chmod("built.so", 0o644);
         dir.write("builds", "");
-        Self(dir)
+        fs::create_dir(dir.path("tmp")).unwrap();
+        let first = Self(dir);
+        first.while_building("");
+        first
     }
 
-    fn cloneprune(&self, words: &str) -> Command {
-        let mut command = self.0.cloneprune();
-        command
-            .env("CLONEPRUNE_CACHE", self.0.path("cache"))
-            .env("CLONEPRUNE_CXX", self.0.path("host"));
+    /// Has the host compiler run a script first, in which `$here` is the folder and `$2` the output.
+    pub fn while_building(&self, script: &str) {
+        let lines = [
+            "while [ $# -gt 1 ] && [ \"$1\" != -o ]; do shift; done",
+            "[ \"$1\" = -o ] || exit 0",
+            "here=${0%/*}; echo >> \"$here/builds\"",
+            script,
+            "cp \"$here/built.so\" \"$2\"",
+        ];
+        self.0.script("host", &lines.join("\n"));
+    }
+
+    pub fn cloneprune(&self, words: &str) -> Command {
+        let mut command = self.confine(self.0.cloneprune());
         command.words(words);
         command
     }
 
-    fn builds(&self) -> usize {
+    pub fn shell(&self, script: &str) -> Command {
+        self.confine(shell(&self.0, script))
+    }
+
+    /// Returns all that the script printed.
+    #[track_caller]
+    pub fn run(&self, script: &str) -> String {
+        printed(&mut self.shell(script))
+    }
+
+    pub fn builds(&self) -> usize {
         self.0.read("builds").len()
     }
 
-    fn plugin(&self) -> PathBuf {
-        plugin_in(&self.cloneprune("flags gcc").succeeds())
+    fn confine(&self, mut command: Command) -> Command {
+        command
+            .env("CLONEPRUNE_CACHE", self.0.path("cache"))
+            .env("CLONEPRUNE_CXX", self.0.path("host"))
+            .env("TMPDIR", self.0.path("tmp"));
+        command
     }
 }
 
-fn ask_gcc(option: &str) -> PathBuf {
+pub fn ask_gcc(option: &str) -> PathBuf {
     Command::new("gcc").arg(option).succeeds().trim().into()
 }
 
 #[track_caller]
-fn assert_one_message(command: &mut Command, cure: &str) {
+pub fn assert_one_message(command: &mut Command, cure: &str) {
     let message = command.fails();
     assert!(
         message.contains(cure) && message.lines().count() == 1,
@@ -91,23 +109,6 @@ fn doctor_approves_every_installed_compiler() {
 }
 
 #[test]
-fn many_first_uses_at_once_build_one_plugin() {
-    let first = FirstUse::new();
-    let start = |n| {
-        first
-            .cloneprune(&format!("{COMPILE} -o {n}.o"))
-            .spawn()
-            .unwrap()
-    };
-    for mut child in (0..32).map(start).collect::<Vec<_>>() {
-        assert!(child.wait().unwrap().success());
-    }
-    first.cloneprune("g++ -O2 -c v.c").succeeds();
-    assert_eq!(first.builds(), 1);
-    assert_eq!(first.0.read("0.o"), first.0.read("31.o"));
-}
-
-#[test]
 fn a_warm_cache_runs_the_compiler_once() {
     let first = FirstUse::new();
     first.0.script("cc", "echo >> runs; exec gcc \"$@\"");
@@ -118,76 +119,12 @@ fn a_warm_cache_runs_the_compiler_once() {
 }
 
 #[test]
-fn a_damaged_cache_heals() {
-    let first = FirstUse::new();
-    let plugin = first.plugin();
-    let size = fs::read(&plugin).unwrap().len();
-    let damages: [&dyn Fn(); 5] = [
-        &|| fs::write(&plugin, vec![0; size]).unwrap(),
-        &|| fs::remove_file(&plugin).unwrap(),
-        &|| first.0.chmod(&plugin, 0o777),
-        &|| {
-            drop(
-                first
-                    .0
-                    .command("find")
-                    .words("cache -type f -exec truncate -s 5 {} +")
-                    .succeeds(),
-            )
-        },
-        &|| fs::remove_dir_all(first.0.path("cache")).unwrap(),
-    ];
-    for (count, damage) in damages.iter().enumerate() {
-        damage();
-        assert_prunes(&first.0, &mut first.cloneprune(COMPILE));
-        assert_eq!(first.builds(), count + 2);
-    }
-}
-
-#[test]
-fn a_compiler_upgraded_in_place_gets_a_new_plugin() {
-    let first = FirstUse::new();
-    let cc1 = format!(
-        "exec '{}' \"$@\"",
-        ask_gcc("-print-prog-name=cc1").display()
-    );
-    for (count, script) in [cc1.clone(), format!("# upgraded\n{cc1}")]
-        .iter()
-        .enumerate()
-    {
-        first.0.script("parts/cc1", script);
-        assert_prunes(&first.0, &mut first.cloneprune("gcc -B parts/ -O2 -c v.c"));
-        assert_eq!(first.builds(), count + 1);
-    }
-}
-
-#[test]
-fn a_cache_that_others_can_write_is_refused() {
-    let first = FirstUse::new();
-    first.plugin();
-    for (folder, mode) in [("cache", 0o770), ("cache", 0o1777), ("", 0o777)] {
-        first.0.chmod(folder, mode);
-        assert_one_message(&mut first.cloneprune(COMPILE), "chmod go-w");
-        first.0.chmod(folder, 0o700);
-    }
-    assert!(!first.0.path("v.o").exists());
-    assert_one_message(
-        first
-            .cloneprune(COMPILE)
-            .env("CLONEPRUNE_CACHE", "v.c/cache"),
-        "cannot write to the cache",
-    );
-}
-
-#[test]
 fn without_a_home_a_private_temporary_cache_serves() {
     let first = FirstUse::new();
-    first.0.write("tmp/keep", "");
     let mut command = first.cloneprune(COMPILE);
     command
         .env_remove("CLONEPRUNE_CACHE")
-        .env_remove("XDG_CACHE_HOME")
-        .env("TMPDIR", first.0.path("tmp"));
+        .env_remove("XDG_CACHE_HOME");
     assert_prunes(&first.0, command.env("HOME", first.0.path("absent")));
     assert_prunes(&first.0, command.env_remove("HOME"));
     assert_eq!(first.builds(), 1);
@@ -197,25 +134,6 @@ fn without_a_home_a_private_temporary_cache_serves() {
         cache.metadata().unwrap().permissions().mode() & 0o777,
         0o700
     );
-}
-
-#[test]
-fn the_cache_may_have_any_name() {
-    let first = FirstUse::new();
-    let cache = first.0.path(OsStr::from_bytes(b"a \"b' =\xff"));
-    assert_prunes(
-        &first.0,
-        first.cloneprune(COMPILE).env("CLONEPRUNE_CACHE", &cache),
-    );
-    first.0.write(
-        "flags",
-        first
-            .cloneprune("flags gcc")
-            .env("CLONEPRUNE_CACHE", &cache)
-            .finishes()
-            .stdout,
-    );
-    assert_prunes(&first.0, first.0.command("gcc").words("@flags -O2 -c v.c"));
 }
 
 #[test]
@@ -288,14 +206,12 @@ fn each_missing_part_has_one_message_with_the_cure() {
         "echo 'system.h:1: fatal error: gmp.h: No such file or directory' >&2; exit 1",
     );
     assert_one_message(&mut first.cloneprune(COMPILE), "libgmp-dev");
-    first
-        .0
-        .script("host", "echo 'No space left on device' >&2; exit 1");
+    first.while_building("echo 'tree.h: error: it has changed' >&2; exit 1");
     assert!(
         first
             .cloneprune(COMPILE)
             .fails()
-            .contains("No space left on device")
+            .contains("tree.h: error: it has changed")
     );
     assert!(!first.0.path("v.o").exists());
 }

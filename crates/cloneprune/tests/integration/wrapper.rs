@@ -1,11 +1,8 @@
 //! The wrapper does what the compiler would, and nothing else when there are no versions.
 
-use std::ffi::OsStr;
-use std::fs::File;
-use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
-use crate::support::{CLONEPRUNE, Run, Scratch, Toolchain};
+use crate::support::{Run, Scratch, Toolchain};
 
 const PLAIN: &str = r#"
 int printf(const char *, ...);
@@ -217,62 +214,6 @@ fn response_files_are_read() {
             .iter()
             .any(|name| name.ends_with(".cloneprune"))
     );
-}
-
-#[test]
-fn source_may_come_on_standard_input() {
-    let dir = with_versions();
-    let source = File::open(dir.path("v.c")).unwrap();
-    assert_prunes(
-        &dir,
-        dir.cloneprune()
-            .words("gcc -O2 -xc -c - -o v.o")
-            .stdin(source),
-    );
-}
-
-#[test]
-fn file_names_may_hold_any_bytes() {
-    let dir = with_versions();
-    let name = OsStr::from_bytes(b"a \"b' \xff.c");
-    dir.write(name, VERSIONED);
-    assert_prunes(
-        &dir,
-        dir.cloneprune().words("gcc -O2 -g -c -o v.o").arg(name),
-    );
-    let report = dir
-        .cloneprune()
-        .words("check gcc -O2 -c")
-        .arg(name)
-        .succeeds();
-    assert!(report.contains("PRUNE: next"), "{report}");
-}
-
-#[test]
-fn it_may_be_wrapped_around_itself() {
-    let dir = with_versions();
-    assert_prunes(
-        &dir,
-        dir.cloneprune().arg(CLONEPRUNE).words("gcc -O2 -c v.c"),
-    );
-
-    dir.script("bin/gcc", &format!("exec '{CLONEPRUNE}' gcc \"$@\""));
-    let path = format!(
-        "{}:{}",
-        dir.path("bin").display(),
-        std::env::var("PATH").unwrap()
-    );
-    assert_prunes(
-        &dir,
-        dir.cloneprune().env("PATH", path).words("gcc -O2 -c v.c"),
-    );
-
-    let message = dir
-        .cloneprune()
-        .env("PATH", dir.path("bin"))
-        .words("gcc --version")
-        .fails();
-    assert!(message.contains("leads back to cloneprune"), "{message}");
 }
 
 #[test]

@@ -4,16 +4,16 @@ mod file;
 mod walk;
 
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{fs, thread};
+use std::thread;
 
 use anyhow::{Context, Result};
 use cloneprune_core::cpu::Cpu;
 use cloneprune_elf::audit::Options;
-use indicatif::{ProgressBar, ProgressStyle};
 
+use super::parallel;
+use crate::profile::this_cpu;
 use crate::report::{Output, Report};
 use file::Auditor;
 use walk::Found;
@@ -33,9 +33,6 @@ const MOST_DEFAULT_JOBS: usize = 8;
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Write the report to this file instead of standard output
-    #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
     /// Mark the versions that this CPU runs: native, x86-64-v3, haswell, sve2, ...
@@ -56,14 +53,11 @@ fn parse_cpu(name: &str) -> Result<Cpu> {
     if name != "native" {
         return Ok(name.parse()?);
     }
-    let text: String = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    Cpu::of_cpuinfo(&text)
-        .context("/proc/cpuinfo does not describe this CPU; give its name, such as x86-64-v3")
+    this_cpu().context("/proc/cpuinfo does not describe this CPU; give its name, such as x86-64-v3")
 }
 
 pub fn run(mut args: Args) -> Result<ExitCode> {
-    let destination: Option<&Path> = args.report.as_deref();
-    args.output.prepare(destination)?;
+    args.output.prepare()?;
     args.debug_dir.push(SYSTEM_DEBUG_DIR.into());
     let processors = || thread::available_parallelism().map_or(1, NonZero::get);
     let jobs: usize = args
@@ -74,13 +68,14 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let found: Vec<Found> = walk::files(&args.paths, &mut report);
     let auditor = Auditor {
         options: Options {
-            listings: args.output.needs_listings(destination),
+            listings: args.output.needs_listings(),
             cpu: args.cpu.as_ref(),
             spare_threads: (jobs / found.len().max(1)).saturating_sub(1),
         },
         debug_dirs: &args.debug_dir,
     };
-    for part in audit_all(&auditor, &found, jobs)? {
+    let name = |file: &Found| file.path.display().to_string();
+    for part in parallel::map(&found, jobs, name, |file| auditor.audit(file))? {
         report.append(part);
     }
     report.rank_binaries();
@@ -97,45 +92,11 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         || !report.files.is_empty()
         || args.paths.iter().any(|path| path.is_dir())
     {
-        args.output.write(&report, destination)?;
+        args.output.write(&report)?;
     }
     Ok(if report.failures.is_empty() {
         args.output.status(&report)
     } else {
         ExitCode::FAILURE
     })
-}
-
-/// In the files' order. The bar is drawn only on a terminal.
-fn audit_all(auditor: &Auditor, found: &[Found], jobs: usize) -> Result<Vec<Report>> {
-    if let [only] = found {
-        return Ok(vec![auditor.audit(only)]);
-    }
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?;
-    let progress = ProgressBar::new(found.len() as u64).with_style(style);
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let mut reports: Vec<(usize, Report)> = Vec::new();
-        loop {
-            let index: usize = next.fetch_add(1, Ordering::Relaxed);
-            let Some(file) = found.get(index) else {
-                return reports;
-            };
-            progress.set_message(file.path.to_string_lossy().escape_debug().to_string());
-            reports.push((index, auditor.audit(file)));
-            progress.inc(1);
-        }
-    };
-    let mut reports: Vec<(usize, Report)> = thread::scope(|scope| {
-        let workers: Vec<_> = (0..jobs.min(found.len()))
-            .map(|_| scope.spawn(work))
-            .collect();
-        let joined = workers.into_iter().map(|worker| worker.join());
-        joined
-            .flat_map(|reports| reports.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
-    progress.finish_and_clear();
-    reports.sort_unstable_by_key(|(index, _)| *index);
-    Ok(reports.into_iter().map(|(_, report)| report).collect())
 }

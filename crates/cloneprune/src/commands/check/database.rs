@@ -7,6 +7,8 @@ use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
+use crate::document;
+
 const FILE_NAME: &str = "compile_commands.json";
 const HOW_TO_MAKE: &str = "Meson writes one, CMake does with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, \
     and `bear -- make` does for other builds";
@@ -52,7 +54,7 @@ pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Entry>> {
 
 fn read(path: &Path) -> Result<Vec<Entry>> {
     let text: String = fs::read_to_string(path)?;
-    let written: Vec<Written> = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+    let written: Vec<Written> = document::from_json(path, &text)?;
     ensure!(
         !written.is_empty(),
         "it lists no command; make it again from a clean build"

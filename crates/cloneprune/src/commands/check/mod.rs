@@ -4,24 +4,18 @@ mod database;
 mod project;
 
 use std::ffi::{OsStr, OsString};
-use std::io::Write;
 use std::num::NonZero;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{env, fs, io, thread};
+use std::{fs, io, thread};
 
 use anyhow::{Context, Result, bail};
 use cloneprune_gcc::command_line::{Analysis, CommandLine, response_file};
 use cloneprune_gcc::protocol::Settings;
 use cloneprune_gcc::setup::Driver;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use tempfile::TempDir;
 
 use super::options::Options;
-use crate::report::{Output, Report};
+use crate::report::{self, Output, Report};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,9 +47,6 @@ pub struct Args {
     /// Print the findings for the `check -p` that started this one
     #[arg(long, hide = true)]
     for_merging: bool,
-    /// Write the report to this file instead of standard output
-    #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
     /// The compiler and its arguments
@@ -70,9 +61,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let file: Option<&Path> = args.report.as_deref();
-    args.output.prepare(file)?;
-    let listings: bool = args.output.needs_listings(file);
+    args.output.prepare()?;
+    let listings: bool = args.output.needs_listings();
     let outcome = if args.databases.is_empty() {
         let (command, mut settings) = args.options.resolve(args.command)?;
         settings.listings |= listings;
@@ -83,17 +73,21 @@ pub fn run(args: Args) -> Result<ExitCode> {
         settings.listings = listings;
         let jobs = args.jobs.or(thread::available_parallelism().ok());
         let entries = database::read_all(&args.databases)?;
-        project::analyse(&entries, &settings, jobs.map_or(1, NonZero::get))?
+        Ok(project::analyse(
+            &entries,
+            &settings,
+            jobs.map_or(1, NonZero::get),
+        )?)
     };
     let report: Report = match outcome {
         Ok(report) => report,
-        Err(status) => return Ok(status),
+        Err(status) => return Ok(super::exit_like(status)),
     };
     if args.for_merging {
-        io::stdout().write_all(&serde_json::to_vec(&report)?)?;
+        report::print(io::stdout(), &serde_json::to_vec(&report)?)?;
         return Ok(ExitCode::SUCCESS);
     }
-    args.output.write(&report, file)?;
+    args.output.write(&report)?;
     let status: ExitCode = args.output.status(&report);
     if let Some(first) = report.failures.first() {
         let (failed, first) = (report.failures.len(), first.file.escape_debug());
@@ -104,29 +98,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(status)
 }
 
-/// The signal that asks this process to end, which it does once its children have.
-struct Interruption(Arc<AtomicUsize>);
-
-impl Interruption {
-    fn watch() -> Result<Self> {
-        let signal = Arc::new(AtomicUsize::new(0));
-        for number in [SIGHUP, SIGINT, SIGTERM] {
-            signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
-        }
-        Ok(Self(signal))
-    }
-
-    fn signal(&self) -> Option<i32> {
-        Some(self.0.load(Ordering::Relaxed) as i32).filter(|&number| number != 0)
-    }
-}
-
-/// The report, or the status to exit with when the compiler has failed and said why.
+/// The report, or the status of a compiler that has failed and said why.
 fn analyse(
     command: &CommandLine,
     mut settings: Settings,
     is_one_of_many: bool,
-) -> Result<Result<Report, ExitCode>> {
+) -> Result<Result<Report, ExitStatus>> {
     let driver: &Driver = &Driver::of(command)?;
     if let Some(why) = command.nothing_to_do() {
         let mut report = Report::default();
@@ -140,10 +117,8 @@ fn analyse(
             .push(format!("Nothing to analyse{scope}: {why}."));
         return Ok(Ok(report));
     }
-    let plugin = super::require_plugin(command, driver)?;
-    // On a signal, wait for the compiler and then remove the scratch folder.
-    let interruption = Interruption::watch()?;
-    let scratch = scratch_folder()?;
+    let plugin = super::require_plugin(command, driver)?.fit_for(command)?;
+    let scratch = super::scratch_folder()?;
     let reports = scratch.path().join("reports");
     fs::create_dir(&reports).with_context(|| format!("cannot create {}", reports.display()))?;
     settings.report_dir = Some(reports.clone());
@@ -152,12 +127,8 @@ fn analyse(
     let analysis = Analysis::of(command, scratch.path());
     for words in &analysis.runs {
         let status = compile(driver, &flags, words, scratch.path())?;
-        let killed = interruption
-            .signal()
-            .or(status.signal())
-            .map(|number| 128 + number);
-        if let Some(code) = killed.or(status.code()).filter(|&code| code != 0) {
-            return Ok(Err(ExitCode::from(code as u8)));
+        if !status.success() || scratch.reprieve().is_interrupted() {
+            return Ok(Err(status));
         }
     }
 
@@ -177,15 +148,6 @@ fn analyse(
         );
     }
     Ok(Ok(report))
-}
-
-pub(super) fn scratch_folder() -> Result<TempDir> {
-    // Its name reaches the engine as text.
-    let parent = Some(env::temp_dir()).filter(|path| path.to_str().is_some());
-    let folder = tempfile::Builder::new()
-        .prefix("cloneprune-")
-        .tempdir_in(parent.unwrap_or("/tmp".into()));
-    folder.context("cannot create a scratch folder; set TMPDIR to a writable one")
 }
 
 fn compile(

@@ -1,8 +1,6 @@
 //! What `cloneprune build` promises of any build.
 
-use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
-use std::process::Stdio;
 
 use super::{assert_complete, assert_says, changes_in, project, run, shell};
 use crate::support::{Run, Scratch};
@@ -69,22 +67,6 @@ fn messages_and_the_status_are_the_builds_own() {
     assert_eq!(
         status("exec cloneprune build -- sh -c 'kill $$'").signal(),
         Some(15)
-    );
-}
-
-#[test]
-fn a_signal_stops_the_build_and_leaves_nothing() {
-    let dir = Scratch::new();
-    let script = "mkdir tmp; TMPDIR=tmp exec cloneprune build -- sh -c 'echo up; exec sleep 60'";
-    let mut build = shell(&dir, script).stdout(Stdio::piped()).spawn().unwrap();
-    let mut output = BufReader::new(build.stdout.take().unwrap());
-    output.read_line(&mut String::new()).unwrap();
-    run(&dir, &format!("kill {}", build.id()));
-    assert_eq!(build.wait().unwrap().signal(), Some(15));
-    assert!(
-        dir.list("tmp")
-            .iter()
-            .all(|name| name.starts_with("cloneprune-cache"))
     );
 }
 

@@ -12,7 +12,7 @@ use crate::support::{CLONEPRUNE, Run, Scratch};
 use crate::wrapper::VERSIONED;
 
 /// `--auto` clones it even at -O3, since the baseline has no vector shift by a vector.
-const HOT: &str = "
+pub const HOT: &str = "
 void brighten(unsigned *restrict out, const unsigned *restrict in, unsigned long n) {
     for (unsigned long x = 0; x < n; x++)
         out[x] = (in[x] * in[x + 1]) >> (in[x + 2] & 7);
@@ -22,7 +22,7 @@ void brighten(unsigned *restrict out, const unsigned *restrict in, unsigned long
 const MAKEFILE: &str = "CFLAGS = -O2 -g\nprogram: v.o hot.o\n\t$(CC) $(CFLAGS) $^ -o $@\n";
 
 /// A program with one function to clone and one version to remove.
-fn project() -> Scratch {
+pub fn project() -> Scratch {
     let dir = Scratch::new();
     dir.write("v.c", VERSIONED);
     dir.write("hot.c", HOT);
@@ -31,7 +31,7 @@ fn project() -> Scratch {
 }
 
 /// Runs a script as a user would, with cloneprune on the PATH and a ccache of the folder's own.
-fn shell(dir: &Scratch, script: &str) -> Command {
+pub fn shell(dir: &Scratch, script: &str) -> Command {
     let own = Path::new(CLONEPRUNE).parent().unwrap().display();
     let mut command = dir.command("sh");
     command
@@ -48,7 +48,7 @@ fn run(dir: &Scratch, script: &str) -> String {
 }
 
 #[track_caller]
-fn printed(command: &mut Command) -> String {
+pub fn printed(command: &mut Command) -> String {
     let output = command.finishes();
     let text = String::from_utf8_lossy(&output.stdout).into_owned();
     assert!(output.status.success(), "{command:?}\n{text}");
@@ -56,14 +56,14 @@ fn printed(command: &mut Command) -> String {
 }
 
 #[track_caller]
-fn assert_says(text: &str, parts: &[&str]) {
+pub fn assert_says(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "no `{part}` in:\n{text}");
     }
 }
 
 #[track_caller]
-fn assert_complete(summary: &str) {
+pub fn assert_complete(summary: &str) {
     assert_says(
         summary,
         &["2 files compiled", "1 function cloned", "1 version removed"],
@@ -72,7 +72,7 @@ fn assert_complete(summary: &str) {
 }
 
 /// Runs the program, and says whether it has clones and whether it was pruned.
-fn changes_in(dir: &Scratch, program: &str) -> (bool, bool) {
+pub fn changes_in(dir: &Scratch, program: &str) -> (bool, bool) {
     dir.command(dir.path(program)).succeeds();
     let symbols = dir.command("nm").arg(program).succeeds();
     (
