@@ -77,6 +77,12 @@ install_basics() {
     install_rust
 }
 
+install_differential_tools() {
+    install_packages bochs bochs-term bochsbios csmith gcc-12-source libcsmith-dev lz4 qemu-user vgabios
+    # Bochs boots a kernel that apt downloads on first use.
+    [ -d "$HOME/.cache/cloneprune-bochs" ] || ! command -v apt-get >/dev/null || update_package_lists
+}
+
 install_test_tools() {
     install_packages autoconf fakeroot
     install_packages ccache chromium clang-format cmake distcc dpkg-dev gdb lld make meson musl-tools \

@@ -7,8 +7,7 @@
 Bochs has faults of its own, so a program that differs is run again at the baseline, and so is its plain build
 if there is one. Where the plain build differs in the same way, cloneprune is not the cause, and that is no
 failure. Where only the v4 clones differ, build plainly with -O3 -march=x86-64-v4 -ffp-contract=off and add that:
-if it differs too, the fault is GCC's or Bochs's. One fault of Bochs 2.7 is known: it truncates a double of 2^63
-or more to an unsigned 64-bit integer of all ones (vcvttsd2usi, vcvttpd2uqq).
+if it differs too, the fault is GCC's or Bochs's.
 """
 
 from __future__ import annotations
@@ -30,6 +29,9 @@ from toolchain import Failure, Outcome, Toolchain, call
 
 LEVEL = "x86-64-v4"
 CANARY_OUTCOME = Outcome(0, b"48\n")
+# Bochs 2.7 gets these wrong, as one inline instruction shows: it stores an EVEX vpextrw with a short displacement
+# at another address, and turns a double of 2^63 or more into an unsigned integer of all ones.
+MISEMULATED = re.compile(r"vpextrw \S+,%xmm(1[6-9]|[23]\d),\S*\(|vcvtt[sp]d2u(si|qq)")
 BYTES_PER_BOOT = 400 * MIB  # Bochs gives a guest at most 2 GiB, and it holds the files more than once.
 
 
@@ -164,6 +166,8 @@ class Avx512Batch:
                 tally.count("runs under Bochs that say nothing, as even the baseline is out of time")
             elif entry.plain and got == control:
                 tally.count("runs under Bochs that say nothing, as the plain build differs alike")
+            elif MISEMULATED.search(call([self.guest.chain.binutil("objdump"), "-d", str(entry.program)])):
+                tally.count("runs under Bochs that say nothing, as it gets one of their instructions wrong")
             else:
                 other = "its plain build" if entry.plain else "its baseline"
                 ours, theirs = difference(got, entry.expected), difference(control, entry.expected)
