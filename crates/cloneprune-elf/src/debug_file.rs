@@ -7,10 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::Image;
 
 fn section<'data>(image: &Image<'data>, name: &str) -> Option<&'data [u8]> {
-    let mut sections = image.sections().map(|(_, section)| section);
-    sections
-        .find(|section| section.name == name.as_bytes())
-        .map(|section| section.data)
+    Some(image.section(image.section_named(name)?).data)
 }
 
 fn build_id<'data>(image: &Image<'data>) -> Option<&'data [u8]> {

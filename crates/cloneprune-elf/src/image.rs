@@ -261,6 +261,13 @@ impl<'data> Image<'data> {
         (0..).map(SectionId).zip(&self.sections)
     }
 
+    pub fn section_named(&self, name: &str) -> Option<SectionId> {
+        let found = self
+            .sections()
+            .find(|(_, section)| section.name == name.as_bytes());
+        found.map(|(id, _)| id)
+    }
+
     pub fn symbol(&self, id: SymbolId) -> &Symbol<'data> {
         &self.symbols[id.0 as usize]
     }

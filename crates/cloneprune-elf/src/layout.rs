@@ -68,10 +68,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn section_named(&self, name: &str) -> Option<SectionId> {
-        let mut sections = self.image.sections();
-        sections
-            .find(|(_, section)| section.name == name.as_bytes())
-            .map(|(id, _)| id)
+        self.image.section_named(name)
     }
 
     /// A data section with its fields filled in. `None` if it has a kind of relocation that tables do not use.

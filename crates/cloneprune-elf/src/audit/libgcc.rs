@@ -47,9 +47,7 @@ pub(super) fn recognise(
 pub(super) fn constructor(image: &Image) -> Option<Place> {
     const FIRST_FEW: u64 = 4;
     const OPENING_BYTES: u64 = 96;
-    let (section, _) = image
-        .sections()
-        .find(|(_, section)| section.name == b".init_array")?;
+    let section = image.section_named(".init_array")?;
     let mut constructors = (0..FIRST_FEW).filter_map(|index| {
         image.pointer_at(Place {
             section,

@@ -19,8 +19,7 @@ fn not_understood(detail: impl Into<String>) -> Refusal {
 
 /// Whether it is the `adr` of the place just after a `br`, from which AArch64's jump tables count.
 pub(crate) fn is_table_base(image: &Image, decoded: &Decoded) -> bool {
-    let is_adr =
-        matches!(decoded.native, Native::Aarch64(word) if word & 0x9f00_0000 == 0x1000_0000);
+    let is_adr = matches!(decoded.native, Native::Aarch64(word) if decode::aarch64::is_adr(word));
     let before = decoded.pointers[0]
         .filter(|_| is_adr)
         .and_then(|pointer| decode::instruction_at(image, pointer.place?.plus(-4)));

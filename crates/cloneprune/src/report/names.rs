@@ -1,5 +1,7 @@
 //! The names by which people know symbols.
 
+use std::fmt;
+
 use cpp_demangle::{DemangleOptions, Symbol};
 
 /// The words that GCC appends, each with a number, to the name of a function that it derives.
@@ -33,11 +35,21 @@ fn demangle(mangled: &str) -> Option<String> {
         return None;
     }
     let options = DemangleOptions::new().no_params().no_return_type();
-    let name: String = Symbol::new(mangled)
-        .ok()?
-        .demangle_with_options(&options)
-        .ok()?;
-    Some(spelled_as_binutils(&name))
+    let mut name = BoundedName(String::new());
+    let symbol = Symbol::new(mangled).ok()?;
+    symbol.structured_demangle(&mut name, &options).ok()?;
+    Some(spelled_as_binutils(&name.0))
+}
+
+/// A symbol names each type once, so its demangled form can double with each level of templates.
+struct BoundedName(String);
+
+impl fmt::Write for BoundedName {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        const MOST_BYTES: usize = 64 << 10;
+        self.0.push_str(piece);
+        (self.0.len() <= MOST_BYTES).then_some(()).ok_or(fmt::Error)
+    }
 }
 
 /// The library follows LLVM's spelling in places; users copy names from `nm -C`, gdb and perf.

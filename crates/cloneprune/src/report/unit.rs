@@ -2,7 +2,7 @@
 
 use cloneprune_core::gimple::{self, Comparer};
 use cloneprune_core::reason::Reason;
-use cloneprune_core::{candidate, group};
+use cloneprune_core::{auto, candidate, group};
 use cloneprune_gcc::protocol::Unit;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -167,7 +167,8 @@ fn copies<'a>(
             candidate
                 .levels
                 .iter()
-                .map(|outcome| format!("{}.{}", candidate.symbol, outcome.level.replace('-', "_")))
+                .filter_map(|outcome| outcome.level.parse::<auto::Level>().ok())
+                .map(|level| level.clone_symbol(&candidate.symbol))
         })
         .collect();
 

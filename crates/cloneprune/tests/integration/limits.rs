@@ -191,3 +191,20 @@ fn a_long_string_is_compared_and_compiled_whole_though_quoted_in_part() {
         .succeeds();
     assert!(String::from_utf8_lossy(&dir.read("unit.o")).contains(&format!("{start}y\0")));
 }
+
+#[test]
+fn the_length_of_a_name() {
+    let mut source = String::from(
+        "template <class, class> struct Pair {};\ntemplate <class> void f() {}\nusing T0 = int;\n",
+    );
+    for depth in 1..=14 {
+        writeln!(source, "using T{depth} = Pair<T{0}, T{0}>;", depth - 1).unwrap();
+    }
+    source += "template void f<T8>();\ntemplate void f<T14>();\n";
+    let Some(dir) = unit(&source) else { return };
+    let report: Value = report(&dir, "");
+    let functions = report["functions"].as_array().unwrap().iter();
+    let mut starts = Vec::from_iter(functions.map(|each| &each["name"].as_str().unwrap()[..5]));
+    starts.sort_unstable();
+    assert_eq!(starts, ["_Z1fI", "f<Pai"]);
+}
