@@ -1,10 +1,11 @@
 //! Asks a compiler what it is and where its plugin headers are.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Output;
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -125,9 +126,14 @@ impl Driver {
     fn run(&self, words: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Output, SetupError> {
         let mut command = self.program.query();
         command.args(&self.search_options).args(words);
-        command
-            .output()
-            .map_err(SetupError::cannot_run(&self.program.path))
+        let failed = SetupError::cannot_run(&self.program.path);
+        let answer: Output = command.output().map_err(&failed)?;
+        // Its silence would pass for that of a compiler which is not GCC.
+        if answer.status.signal().is_some() {
+            let cause = format!("it ended by {}; run the command again", answer.status);
+            return Err(failed(io::Error::other(cause)));
+        }
+        Ok(answer)
     }
 }
 

@@ -82,36 +82,38 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     // What a signal comes to is for the build to say.
     let was_stopped: bool = scratch.reprieve().dismiss_signals() && !status.success();
-
-    let conclude = || -> Result<ExitCode> {
-        let tally = session.tally()?;
-        let mut report: Report = session.report()?;
-        if let Some(outer) = &outer {
-            outer.adopt(&session, &report)?;
-        }
-        write!(
-            anstream::stderr(),
-            "{}",
-            summary::render(&report, &tally, is_auto)
-        )
-        .ok();
-        if !status.success() {
-            report.notes.push(format!(
-                "The build failed ({status}), so this covers only what it compiled."
-            ));
-        }
-        if args.output.is_chosen() && !was_stopped {
-            args.output.write(&report)?;
-        }
-        Ok(args.output.status(&report))
-    };
-    let conclusion = conclude();
+    let conclusion =
+        (!was_stopped).then(|| conclude(&session, outer, status, is_auto, &args.output));
     drop(scratch);
-    if status.success() {
-        return conclusion;
-    }
-    if let Err(error) = conclusion {
-        eprintln!("cloneprune: error: {error:#}");
+    match conclusion {
+        Some(conclusion) if status.success() => return conclusion,
+        Some(Err(error)) => eprintln!("cloneprune: error: {error:#}"),
+        _ => {}
     }
     Ok(super::exit_like(status))
+}
+
+/// Prints the summary, and writes any report. Returns the status for a build that has succeeded.
+fn conclude(
+    session: &Session,
+    outer: Option<Session>,
+    status: ExitStatus,
+    is_auto: bool,
+    output: &Output,
+) -> Result<ExitCode> {
+    let tally = session.tally()?;
+    let mut report: Report = session.report()?;
+    if let Some(outer) = outer {
+        outer.adopt(session, &report)?;
+    }
+    let summary: String = summary::render(&report, &tally, is_auto);
+    write!(anstream::stderr(), "{summary}").ok();
+    if !status.success() {
+        let note = format!("The build failed ({status}), so this covers only what it compiled.");
+        report.notes.push(note);
+    }
+    if output.is_chosen() {
+        output.write(&report)?;
+    }
+    Ok(output.status(&report))
 }

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::process::{Child, ChildStderr, Stdio};
 
 use super::recipes::recipes;
-use super::{assert_complete, assert_says, changes_in, printed, project, run, shell};
+use super::{assert_complete, assert_holds, changes_in, printed, project, run, shell};
 use crate::support::{CLONEPRUNE, Run, Scratch};
 
 const TABLE: &str =
@@ -197,9 +197,9 @@ fn distcc_workers_make_the_same_code_and_a_complete_report() {
         "cloneprune build --auto --table table.json --report r.html -- make -B CC='distcc gcc'";
     let (summary, served) = worker.serve(&dir, script, 2);
     assert_complete(&summary);
-    assert_says(&summary, &["1 clone,", "matched nothing: gone"]);
+    assert_holds(&summary, &["1 clone,", "matched nothing: gone"]);
     assert_eq!(served, 2);
-    assert_says(
+    assert_holds(
         &String::from_utf8_lossy(&dir.read("r.html")),
         &["void brighten"],
     );
@@ -217,7 +217,7 @@ fn a_worker_without_cloneprune_hands_the_compile_back() {
 #[test]
 fn a_worker_refuses_a_client_of_another_release() {
     let words = "gcc -fplugin-arg-cloneprune-client=cloneprune-0.0.0-gcc-12 -c v.c";
-    assert_says(
+    assert_holds(
         &project().cloneprune().words(words).fails(),
         &["install the same on both"],
     );

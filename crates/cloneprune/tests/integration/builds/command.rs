@@ -2,7 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use super::{assert_complete, assert_says, changes_in, project, run, shell};
+use super::{assert_complete, assert_holds, changes_in, project, run, shell};
 use crate::support::{Run, Scratch};
 
 #[test]
@@ -18,7 +18,7 @@ fn a_build_is_summed_up_and_makes_the_wrappers_objects() {
     assert_eq!(report["candidates"][0]["name"], "brighten");
 
     let again = run(&dir, "cloneprune build --auto -- make");
-    assert_says(
+    assert_holds(
         &again,
         &["no compile went through", "up to date", "absolute path"],
     );
@@ -75,7 +75,7 @@ fn what_was_left_alone_is_explained() {
     let dir = project();
     dir.write("conftest.c", super::HOT);
     let probed = run(&dir, "cloneprune build --auto -- gcc -O2 -c conftest.c");
-    assert_says(&probed, &["1 test program of a configure step"]);
+    assert_holds(&probed, &["1 test program of a configure step"]);
 
     dir.script("bin/cc", "true");
     let script = "PATH=$PWD/bin:$PATH cloneprune build --auto -- \
@@ -86,7 +86,7 @@ fn what_was_left_alone_is_explained() {
         "-m32 selects",
         "it is not GCC",
     ];
-    assert_says(&run(&dir, script), &parts);
+    assert_holds(&run(&dir, script), &parts);
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn every_command_has_a_man_page_and_completions() {
     let dir = Scratch::new();
     dir.cloneprune().words("man pages").succeeds();
     let page = String::from_utf8(dir.read("pages/cloneprune-build.1")).unwrap();
-    assert_says(&page, &["\\-\\-report", "dpkg\\-buildpackage"]);
+    assert_holds(&page, &["\\-\\-report", "dpkg\\-buildpackage"]);
     assert!(!dir.path("pages/cloneprune-engine.1").exists());
     dir.write(
         "completions",

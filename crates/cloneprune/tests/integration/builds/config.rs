@@ -2,7 +2,7 @@
 
 use crate::support::{Run, Scratch};
 
-use super::{assert_complete, assert_says, project, run};
+use super::{assert_complete, assert_holds, project, run};
 
 /// The settings that reach the plugin from the folder `sub`.
 fn settings(dir: &Scratch, options: &str) -> String {
@@ -56,7 +56,7 @@ fn a_mistake_is_shown_with_its_line() {
         );
         for command in ["gcc -c a.c", "build -- true"] {
             let error = dir.cloneprune().words(command).fails();
-            assert_says(&error, &["cloneprune.toml:3: ", message, line]);
+            assert_holds(&error, &["cloneprune.toml:3: ", message, line]);
         }
     }
 }

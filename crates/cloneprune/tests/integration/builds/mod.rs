@@ -8,7 +8,7 @@ mod recipes;
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::{CLONEPRUNE, Run, Scratch};
+use crate::support::{CLONEPRUNE, Run, Scratch, assert_holds};
 use crate::wrapper::VERSIONED;
 
 /// `--auto` clones it even at -O3, since the baseline has no vector shift by a vector.
@@ -56,15 +56,8 @@ pub fn printed(command: &mut Command) -> String {
 }
 
 #[track_caller]
-pub fn assert_says(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "no `{part}` in:\n{text}");
-    }
-}
-
-#[track_caller]
 pub fn assert_complete(summary: &str) {
-    assert_says(
+    assert_holds(
         summary,
         &["2 files compiled", "1 function cloned", "1 version removed"],
     );

@@ -1,6 +1,6 @@
 //! Runs the recipes as `docs/builds.md` prints them.
 
-use super::{assert_complete, assert_says, changes_in, project, run};
+use super::{assert_complete, assert_holds, changes_in, project, run};
 use crate::support::Scratch;
 
 /// The blocks of commands under a heading.
@@ -40,7 +40,7 @@ fn follow(heading: &str, rebuild: &str) {
     run(&dir, rebuild);
     assert_eq!(changes_in(&dir, "out/program"), (false, false));
     let pruned = run(&dir, &format!("cloneprune build -- sh -c '{rebuild}'"));
-    assert_says(&pruned, &["2 files compiled", "1 version removed"]);
+    assert_holds(&pruned, &["2 files compiled", "1 version removed"]);
     assert_eq!(changes_in(&dir, "out/program"), (false, true));
 
     run(&dir, &format!("rm -r out\n{by_name}"));

@@ -1,8 +1,8 @@
 //! The cache is contended, damaged or deleted.
 
-use crate::builds::{assert_says, changes_in};
+use crate::builds::changes_in;
 use crate::setup::{COMPILE, FirstUse, assert_one_message};
-use crate::support::Run;
+use crate::support::{Run, assert_holds};
 use crate::wrapper::assert_prunes;
 
 #[test]
@@ -65,7 +65,7 @@ fn a_build_outlasts_its_cache() {
 fn a_build_that_empties_tmpdir_keeps_its_options() {
     let first = FirstUse::new();
     let printed = first.fails("cloneprune build --auto -- sh -c 'rm -r tmp/* && make'");
-    assert_says(&printed, &["there is no summary", "set TMPDIR"]);
+    assert_holds(&printed, &["there is no summary", "set TMPDIR"]);
     assert_eq!(changes_in(&first.0, "program"), (true, true));
 }
 
@@ -82,7 +82,7 @@ fn a_cache_that_goes_during_the_first_build_is_named_as_the_cause() {
 fn flags_that_outlive_the_cache_fail() {
     let first = FirstUse::new();
     first.run("cloneprune flags gcc > flags; rm -r cache");
-    assert_says(
+    assert_holds(
         &first.0.command("gcc").words("@flags -c v.c").fails(),
         &["cannot load plugin"],
     );

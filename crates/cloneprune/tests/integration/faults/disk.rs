@@ -1,8 +1,9 @@
 //! A disk is full.
 
 use super::{CAN_SAMPLE, WORKLOAD};
-use crate::builds::{assert_says, changes_in};
+use crate::builds::changes_in;
 use crate::setup::FirstUse;
+use crate::support::assert_holds;
 
 /// Runs the script that follows it, with a disk of its own. Only root needs no user namespace for that.
 const MOUNT: &str = r#"unshare $([ $(id -u) = 0 ] || echo --map-root-user) --mount \
@@ -35,7 +36,7 @@ fn no_output_is_half_written() {
     };
     for output in ["-c", "-S", "-pipe -c", "-flto"] {
         let command = format!("cloneprune gcc -O2 v.c {output} -o small/out");
-        assert_says(&fails(&first, FILL, &command), &[NO_SPACE]);
+        assert_holds(&fails(&first, FILL, &command), &[NO_SPACE]);
     }
     for command in [
         "check --report small/r.json gcc -O2 -c v.c",
@@ -44,7 +45,7 @@ fn no_output_is_half_written() {
     ] {
         let set_up = format!("echo older > small/r.json; {FILL}");
         let printed = fails(&first, &set_up, &format!("cloneprune {command}"));
-        assert_says(
+        assert_holds(
             &printed,
             &["cannot write the report to small/r.json", NO_SPACE],
         );
@@ -63,7 +64,7 @@ fn a_full_standard_output_is_an_error() {
         "man",
     ] {
         let printed = first.fails(&format!("cloneprune {command} > /dev/full"));
-        assert_says(&printed, &["cannot write to standard output", NO_SPACE]);
+        assert_holds(&printed, &["cannot write to standard output", NO_SPACE]);
     }
 }
 
@@ -79,7 +80,7 @@ fn a_full_tmpdir_changes_no_verdict() {
 
     for command in ["gcc", "check gcc", "check gcc -pipe", "build -- gcc"] {
         let command = format!("TMPDIR=small cloneprune {command} -O2 -c v.c -o out");
-        assert_says(&fails(&first, FILL, &command), &[NO_SPACE]);
+        assert_holds(&fails(&first, FILL, &command), &[NO_SPACE]);
         assert!(!first.0.path("out").exists());
     }
 }
@@ -98,11 +99,11 @@ fn a_full_cache_is_named_as_the_cause() {
         "set CLONEPRUNE_CACHE",
     ];
     for command in ["cloneprune gcc -c v.c", "cloneprune build -- true"] {
-        assert_says(&fails(&first, &format!("{set_up}; {FILL}"), command), &cure);
+        assert_holds(&fails(&first, &format!("{set_up}; {FILL}"), command), &cure);
     }
     first.while_building("[ ! -e greedy ] || cat /dev/zero > \"$2\" || exit");
     let set_up = format!("{set_up}; touch greedy");
-    assert_says(&fails(&first, &set_up, "cloneprune gcc -c v.c"), &cure);
+    assert_holds(&fails(&first, &set_up, "cloneprune gcc -c v.c"), &cure);
 }
 
 #[test]
@@ -116,7 +117,7 @@ fn a_profile_writes_no_table_from_part_of_a_recording() {
     first.run("gcc -O2 work.c -o work");
     let nearly = format!("{FILL}; truncate -s -64K small/filler");
     let printed = fails(&first, &nearly, "TMPDIR=small cloneprune profile -- ./work");
-    assert_says(&printed, &["no space left", "set TMPDIR"]);
+    assert_holds(&printed, &["no space left", "set TMPDIR"]);
     assert!(!first.0.path("table.json").exists());
 
     let printed = fails(
@@ -124,5 +125,5 @@ fn a_profile_writes_no_table_from_part_of_a_recording() {
         FILL,
         "cloneprune profile -o small/table.json -- ./work",
     );
-    assert_says(&printed, &["cannot write the table", NO_SPACE]);
+    assert_holds(&printed, &["cannot write the table", NO_SPACE]);
 }

@@ -1,7 +1,6 @@
 //! A table or a compile database is not the JSON that it should be.
 
-use crate::builds::assert_says;
-use crate::support::{Run, Scratch};
+use crate::support::{Run, Scratch, assert_holds};
 
 #[test]
 fn the_message_shows_the_line_and_says_what_is_wrong() {
@@ -26,7 +25,7 @@ fn the_message_shows_the_line_and_says_what_is_wrong() {
             ),
         ] {
             dir.write("t.json", text);
-            assert_says(&dir.cloneprune().words(command).fails(), &parts);
+            assert_holds(&dir.cloneprune().words(command).fails(), &parts);
         }
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Job;
-use crate::builds::{assert_says, changes_in};
+use crate::builds::changes_in;
 use crate::setup::FirstUse;
+use crate::support::assert_holds;
 
 const OUTPUTS: [&str; 4] = ["-c", "-S", "-pipe -c", "-flto -fPIC -shared"];
 
@@ -47,7 +48,7 @@ fn the_engine_may_die_at_any_request() {
             );
             first.0.script("engine", "exec bash engine.bash");
             let printed = first.fails(&format!("gcc @flags -O2 both.c {output} -o out"));
-            assert_says(&printed, &[cause]);
+            assert_holds(&printed, &[cause]);
             assert!(!printed.contains("Assembler messages"), "{printed}");
             assert!(!first.0.path("out").exists(), "{request} {output}");
         }
@@ -66,7 +67,7 @@ fn a_reply_that_is_missing_cut_short_or_junk_ends_the_compile() {
         first
             .0
             .script("engine", &format!("read size; read request; {engine}"));
-        assert_says(
+        assert_holds(
             &first.fails("gcc @flags -O2 -c v.c"),
             &["engine ended early"],
         );
@@ -80,7 +81,7 @@ fn the_engine_may_die_while_its_assembler_runs() {
     first.while_assembling("kill -KILL $engine");
     for command in ["", "check --report r.json", "build --"] {
         let printed = first.fails(&format!("cloneprune {command} gcc -B parts/ -O2 -c v.c"));
-        assert_says(&printed, &["signal (Killed)"]);
+        assert_holds(&printed, &["signal (Killed)"]);
         assert!(!first.0.path("v.o").exists() && !first.0.path("r.json").exists());
     }
 }
@@ -92,7 +93,7 @@ fn when_its_assembler_dies_the_versions_stay() {
     first.run("cloneprune gcc -B parts/ -O2 v.c -o program");
     assert_eq!(changes_in(&first.0, "program"), (false, false));
     let report = first.run("cloneprune check gcc -B parts/ -O2 -c v.c");
-    assert_says(
+    assert_holds(
         &report,
         &["NOPRUNE: next", "the assembler failed", "Killed"],
     );
@@ -106,7 +107,7 @@ fn a_killed_compiler_takes_the_engine_along_and_leaves_nothing_that_make_trusts(
         let rule = format!("out: v.c\n\tcloneprune gcc -B parts/ -O2 v.c {output} -o out\n");
         first.0.write("Makefile", rule);
         let printed = first.fails("make -s");
-        assert_says(&printed, &["Killed signal terminated program"]);
+        assert_holds(&printed, &["Killed signal terminated program"]);
         assert!(!printed.contains("cloneprune:"), "{printed}");
         let (status, _) = Job::start(&first, "make --question").end();
         assert_eq!(status.code(), Some(1), "{output}");
@@ -139,4 +140,17 @@ fn marking_output_as_unfinished_shows_nowhere_else() {
             first.fails(&compile)
         );
     }
+}
+
+#[test]
+fn a_compiler_killed_while_it_is_identified_does_not_pass_for_another_kind() {
+    let first = FirstUse::new();
+    first
+        .0
+        .script("cc", "[ \"$1\" != -v ] || kill -KILL $$; exec gcc \"$@\"");
+    assert_holds(
+        &first.fails("cloneprune ./cc -O2 -c v.c"),
+        &["SIGKILL", "again"],
+    );
+    assert!(!first.0.path("v.o").exists());
 }

@@ -20,9 +20,9 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::builds::{assert_complete, assert_says, changes_in};
+use crate::builds::{assert_complete, changes_in};
 use crate::setup::FirstUse;
-use crate::support::Run;
+use crate::support::{Run, assert_holds};
 
 /// Ends a script that stands for a slow tool. Only a signal gets past it.
 const STALL: &str = "echo stalled >&3; exec sleep 3600";
@@ -169,7 +169,7 @@ fn source_may_come_on_standard_input_or_through_a_pipe() {
             );
             first.works(&script)
         };
-        assert_says(
+        assert_holds(
             &run("check --auto --diff"),
             &["PRUNE: next", "1 of 2 candidates cloned"],
         );
@@ -197,7 +197,7 @@ fn a_profile_does_without_stacks_where_they_are_refused() {
         );
         let script =
             "gcc -O2 work.c; PATH=$PWD/bin:$PATH cloneprune profile -- ./a.out; cat table.json";
-        assert_says(
+        assert_holds(
             &first.works(script),
             &["may not record stacks", "\"main\": {"],
         );

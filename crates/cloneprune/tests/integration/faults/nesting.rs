@@ -1,8 +1,8 @@
 //! cloneprune is wrapped around itself.
 
-use crate::builds::{assert_complete, assert_says, changes_in};
+use crate::builds::{assert_complete, changes_in};
 use crate::setup::FirstUse;
-use crate::support::CLONEPRUNE;
+use crate::support::{CLONEPRUNE, assert_holds};
 
 #[test]
 fn wrapping_twice_is_the_same_as_once() {
@@ -52,7 +52,7 @@ fn a_script_that_leads_only_back_is_refused() {
         "PATH=$PWD/bin gcc --version",
         "a:b/cc -c v.c",
     ] {
-        assert_says(&first.fails(command), &["leads back to cloneprune"]);
+        assert_holds(&first.fails(command), &["leads back to cloneprune"]);
     }
 }
 
@@ -65,11 +65,11 @@ fn a_build_within_a_build_keeps_the_options_and_counts_in_both() {
     );
     first.assert_builds("cloneprune build --auto --report r.txt -- ./inner");
     assert_complete(&first.run("cat inner.log"));
-    assert_says(&first.run("cat r.txt"), &["PRUNE: next", "hot.c:"]);
+    assert_holds(&first.run("cat r.txt"), &["PRUNE: next", "hot.c:"]);
 
     first.run("cloneprune build --auto -- ./inner --no-auto");
     assert_eq!(changes_in(&first.0, "program"), (false, true));
     let checked = first.run("cloneprune build -- cloneprune check gcc -O2 -c v.c");
-    assert_says(&checked, &["PRUNE: next", "no compile went through"]);
+    assert_holds(&checked, &["PRUNE: next", "no compile went through"]);
     first.assert_tidy("nested builds");
 }

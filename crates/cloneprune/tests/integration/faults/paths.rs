@@ -4,9 +4,9 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use super::{CAN_SAMPLE, WORKLOAD};
-use crate::builds::{assert_complete, assert_says, changes_in, printed};
+use crate::builds::{assert_complete, changes_in, printed};
 use crate::setup::FirstUse;
-use crate::support::CLONEPRUNE;
+use crate::support::{CLONEPRUNE, assert_holds};
 
 const ODD: &[u8] = b"a b\"c'd=e=f,g:h$(i)%41\\j\nk\xff(l)";
 /// GCC runs this through a makefile.
@@ -55,7 +55,7 @@ fn assert_all_work(set_up: &str, link: &str) {
         &format!("cloneprune check --auto gcc \"$@\" {link}"),
         "gcc \"$@\"; cloneprune audit \"$output\"",
     ] {
-        assert_says(&run(command), &["1 PRUNE"]);
+        assert_holds(&run(command), &["1 PRUNE"]);
     }
     run("cloneprune doctor");
 }
@@ -105,7 +105,7 @@ fn of_a_compile_database() {
         r#"[{"directory": ".", "file": "v.c", "command": "gcc -O2 -c v.c"}]"#,
     );
     let script = r#"mv db.json v.c "$odd"; cloneprune check -p "$odd/db.json""#;
-    assert_says(&run(&first, script), &["PRUNE: next"]);
+    assert_holds(&run(&first, script), &["PRUNE: next"]);
 }
 
 #[test]
@@ -115,6 +115,6 @@ fn of_a_workload() {
         first.0.write("work.c", WORKLOAD);
         let script = r#"gcc -O2 work.c -o "$odd/$odd"
             TMPDIR=$odd cloneprune profile -o "$odd.json" -- "$odd/$odd" > findings; cat "$odd.json""#;
-        assert_says(&run(&first, script), &["\"main\": {"]);
+        assert_holds(&run(&first, script), &["\"main\": {"]);
     }
 }

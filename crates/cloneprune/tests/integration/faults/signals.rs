@@ -5,8 +5,8 @@ use std::os::unix::process::ExitStatusExt;
 use rustix::process::Signal;
 
 use super::{CAN_SAMPLE, Job, STALL};
-use crate::builds::assert_says;
 use crate::setup::FirstUse;
+use crate::support::assert_holds;
 
 const COMPILE: &str = "gcc -B parts/ -O2 -c v.c";
 
@@ -25,10 +25,7 @@ fn assert_stops(first: &FirstUse, command: &str, signal: Signal) {
         Some(signal.as_raw()),
         "{command}\n{printed}"
     );
-    assert!(
-        !printed.contains("cloneprune: error"),
-        "{command}\n{printed}"
-    );
+    assert!(!printed.contains("cloneprune:"), "{command}\n{printed}");
     first.assert_tidy(command);
     assert!(
         !first.0.path("v.o").exists() && !first.0.path("r.json").exists(),
@@ -110,14 +107,14 @@ fn a_build_decides_what_a_signal_comes_to() {
     assert_eq!(job.end().0.code(), Some(7));
 
     let ignored = "nohup cloneprune build -- sh -c 'kill -HUP $PPID $$; echo went on'";
-    assert_says(&first.run(ignored), &["went on"]);
+    assert_holds(&first.run(ignored), &["went on"]);
 }
 
 #[test]
 fn the_report_of_a_failed_build_says_so() {
     let first = FirstUse::new();
     first.fails("cloneprune build --report r.txt -- sh -c 'gcc -O2 -c v.c; exit 2'");
-    assert_says(
+    assert_holds(
         &first.run("cat r.txt"),
         &["PRUNE: next", "The build failed"],
     );

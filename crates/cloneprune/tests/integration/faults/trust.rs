@@ -1,8 +1,7 @@
 //! The compiler loads code from the cache, so nobody else may be able to change it.
 
-use crate::builds::assert_says;
 use crate::setup::{COMPILE, FirstUse, assert_one_message};
-use crate::support::{CLONEPRUNE, Run};
+use crate::support::{CLONEPRUNE, Run, assert_holds};
 
 const IS_ROOT: &str = "chown 4242 v.c";
 const AS_OTHER: &str = "setpriv --reuid 4242 --regid 4242 --clear-groups";
@@ -65,7 +64,7 @@ fn a_home_that_others_control_gives_way_to_tmpdir() {
     let flags = first.run(
         "unset CLONEPRUNE_CACHE XDG_CACHE_HOME; mkdir -m 777 home; HOME=$PWD/home cloneprune flags gcc",
     );
-    assert_says(&flags, &["/tmp/cloneprune-cache-"]);
+    assert_holds(&flags, &["/tmp/cloneprune-cache-"]);
 }
 
 #[test]
@@ -118,7 +117,7 @@ fn an_unwritable_cache_serves_if_it_has_the_plugin() {
     first.0.command("cp").args([CLONEPRUNE, "."]).succeeds();
     let compile = format!("{user} ./cloneprune {COMPILE}");
     let printed = first.fails(&format!("{user} mkdir -m 500 cache; {compile}"));
-    assert_says(
+    assert_holds(
         &printed,
         &[
             "cannot write to the cache",
@@ -131,7 +130,7 @@ fn an_unwritable_cache_serves_if_it_has_the_plugin() {
     first.run(&format!(
         "chmod 700 cache; {compile}; rm v.o cache/compiler-*; chmod 500 cache"
     ));
-    assert_says(
+    assert_holds(
         &first.run(&format!("{compile}; chmod 700 cache; nm v.o")),
         &[" T next\n"],
     );

@@ -1,8 +1,7 @@
 //! The compiler or cloneprune is replaced, between uses or during one.
 
-use crate::builds::assert_says;
 use crate::setup::{FirstUse, ask_gcc};
-use crate::support::CLONEPRUNE;
+use crate::support::{CLONEPRUNE, assert_holds};
 use crate::wrapper::assert_prunes;
 
 /// Writes `FOLDER/cc1` in place. All its releases have the same size, date and version.
@@ -70,8 +69,8 @@ fn a_build_stops_when_cloneprune_has_moved() {
         "cp '{CLONEPRUNE}' .; ./cloneprune flags gcc > flags"
     ));
     let printed = first.fails("./cloneprune build -- sh -c 'mv cloneprune moved; make'");
-    assert_says(&printed, &["was moved or removed during the build"]);
-    assert_says(
+    assert_holds(&printed, &["was moved or removed during the build"]);
+    assert_holds(
         &first.fails("gcc @flags -O2 -c v.c"),
         &["cannot start", "cloneprune flags"],
     );
@@ -86,7 +85,7 @@ fn the_engine_refuses_the_plugin_of_another_release() {
         r#"sed -u 's/"protocol":[0-9]*/"protocol":1/; 2q' | cloneprune engine"#,
     );
     first.run("cloneprune flags gcc | sed \"s|engine=[^ ]*|engine=$PWD/engine|\" > flags");
-    assert_says(
+    assert_holds(
         &first.fails("gcc @flags -O2 -c v.c"),
         &["another release", "cloneprune flags"],
     );

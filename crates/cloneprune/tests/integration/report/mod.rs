@@ -14,7 +14,7 @@ use std::process::Command;
 use cloneprune_core::reason::Reason;
 use serde_json::Value;
 
-use crate::support::{Run, Scratch, Toolchain};
+use crate::support::{Run, Scratch, Toolchain, assert_holds};
 
 /// A folder that holds one of the files in `sources`.
 fn with_source(name: &str) -> Scratch {
@@ -59,13 +59,6 @@ pub fn verdict_lines(text: &str) -> Vec<&str> {
     text.lines()
         .filter(|line| line.starts_with("PRUNE: ") || line.starts_with("NOPRUNE: "))
         .collect()
-}
-
-#[track_caller]
-fn assert_holds(text: &str, expected: &[&str]) {
-    for piece in expected {
-        assert!(text.contains(piece), "no {piece:?} in\n{text}");
-    }
 }
 
 #[test]

@@ -121,3 +121,10 @@ impl Run for Command {
         String::from_utf8_lossy(&output.stderr).into()
     }
 }
+
+#[track_caller]
+pub fn assert_holds(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
+}
