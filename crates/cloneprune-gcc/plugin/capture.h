@@ -9,7 +9,7 @@ void begin_capture();
 bool is_capturing();
 size_t captured_bytes();
 
-// Sees to it that, should the compiler be killed from here on, nothing takes its empty output for good.
+// Should the compiler be killed from here on, nothing will take its empty output for good.
 void mark_unfinished();
 
 // Returns what was held back. GCC writes to the real file again from here on.
