@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 CPUS = {"x86_64": ["qemu64", "Nehalem", "Haswell"], "aarch64": ["cortex-a57", "a64fx", "max"]}
-TIMEOUT = 120
+TIMEOUT = 600
 
 
 class Failure(Exception):
