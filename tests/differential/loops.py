@@ -173,13 +173,13 @@ class Kernel:
         scalar = self.types["out"] if self.types["out"] in REALS else self.real_type
         loads = [self.converted(f"{name}[2 * i + {part}]", self.types[name], scalar) for name in "ab" for part in "01"]
         p, q, u, v = (load if self.share_of_loads > 0.5 else self.real(scalar, 0) for load in loads)
+        whole = f"__builtin_complex({p}, {q}) {self.rng.choice('**/+')} __builtin_complex({u}, {v})"
         parts = self.rng.choice(
             [
                 f"{scalar} re = {p} * {u} - {q} * {v}, im = {p} * {v} + {q} * {u};",
                 f"{scalar} re = {p} - {v}, im = {q} + {u};",
                 f"{scalar} re = {p} * ({scalar})x - {u}, im = {q} * ({scalar})x + {v};",
-                f"__auto_type c = __builtin_complex({p}, {q}) {self.rng.choice('**/+')} __builtin_complex({u}, {v});"
-                f" {scalar} re = __real__ c, im = __imag__ c;",
+                f"__auto_type c = {whole}; {scalar} re = __real__ c, im = __imag__ c;",
             ]
         )
         real, imaginary = (self.converted(part, scalar, self.types["out"]) for part in ("re", "im"))
@@ -237,8 +237,10 @@ class Kernel:
             f"for (int i = 0; i < n % {fixed + 1}; i++) {{ {body} }}",
             f"for (int row = 0; row < n / 16; row++) for (int i = row; i < row + {fixed}; i++) {{ {body} }}",
             f"for (int row = 0; row < n % 5; row++) for (int i = 0; i < n; i++) {{ {body} }}",
-            f"{{ {out} kept[LONGEST]; for (int i = 0; i < n; i++) kept[i] = {self.result()};"
-            f" for (int i = 0; i < n; i++) {{ out[i] = kept[n - 1 - i]; {body} }} }}",
+            (
+                f"{{ {out} kept[LONGEST]; for (int i = 0; i < n; i++) kept[i] = {self.result()};"
+                f" for (int i = 0; i < n; i++) {{ out[i] = kept[n - 1 - i]; {body} }} }}"
+            ),
         ]
         return rng.choice(forms)
 
@@ -252,9 +254,10 @@ class Kernel:
             at, step = rng.choice([(0, merged), (1, merged), (len(steps), f"return {inner};")])
             steps.insert(at, f"if (n > 2) {{ {step} }}")
         restrict = "restrict " * self.restricted
+        arrays = f"void *{restrict}to, const void *{restrict}first, const void *{restrict}second"
+        linkage = rng.choice(["", "static ", "__attribute__((noinline)) static "])
         lines = [
-            f"VERSIONED {rng.choice(['', 'static ', '__attribute__((noinline)) static '])}struct Result {self.name}("
-            f"void *{restrict}to, const void *{restrict}first, const void *{restrict}second, int n, i64 k, f64 x) {{",
+            f"VERSIONED {linkage}struct Result {self.name}({arrays}, int n, i64 k, f64 x) {{",
             f"{types['out']} *out = to; const {types['a']} *a = first; const {types['b']} *b = second;",
             f"{self.integer_type} r = {rng.choice(['0', '1', 'k'])};",
             f"{self.real_type} z = {rng.choice(['0', '0.3', 'x'])};",

@@ -139,12 +139,13 @@ class Generator:
     def comparison(self, depth: int) -> str:
         operand = self.rng.choice([self.integer, self.integer, self.real])
         left, right, test = operand(depth), operand(0), self.rng.choice(list(MIRRORED))
+        compared = self.integer_type()
         forms = [
             f"{left} {self.site('comparison', *MIRRORED)} {right}",
             self.swapped("operand order", left, f" {test} ", right),
             self.site("spelling", f"{left} {test} {right}", f"{right} {MIRRORED[test]} {left}"),
             self.site("comparison", f"{left} < {right}", f"!({left} >= {right})"),
-            f"({self.integer_type()}){self.integer(depth)} {test} ({self.integer_type()}){self.integer(0)}",
+            f"({compared}){self.integer(depth)} {test} ({compared}){self.integer(0)}",
         ]
         return f"({self.rng.choice(forms)})"
 

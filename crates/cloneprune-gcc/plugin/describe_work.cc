@@ -95,6 +95,8 @@ std::vector<tree> describe_operation(Json &out, gimple *statement) {
       widest = std::max(widest, widest_vector(TREE_TYPE(inputs.back())));
     }
     out.key("vector_bytes").number(widest);
+    if (gimple_call_lhs(call) && replacement_internal_fn(call) != IFN_LAST)
+      out.key("is_instruction").boolean(true);
   } else if (auto *phi = dyn_cast<gphi *>(statement)) {
     out.string("phi");
     for (unsigned i = 0; i < gimple_phi_num_args(phi); i++)

@@ -1,7 +1,7 @@
 //! Shows that a clone gives the same bits as its original.
 //!
 //! With strict arithmetic a compiler must keep every rounding, so it is enough that the clone holds
-//! only operations on a list of exact ones. Three liberties let two compilations of one source differ:
+//! only operations on a list of exact ones. Four liberties let two compilations of one source differ:
 //!
 //! - Fusing `a * b + c`. If the original fuses nothing, the clone may not. If it does, each addition in
 //!   the source must be fused in both or in neither, with no choice of product, and must not be one
@@ -10,6 +10,7 @@
 //!   original's kinds of expression at each place in the source, none of which can be regrouped.
 //! - Working out `sin(1.0)` at compile time, more exactly than the library would. Both must make the
 //!   same calls. A product of complex numbers leaves no call behind, so its factors must not be known.
+//! - Swapping the arguments of `fmin` or `fmax`, whose order tells the library which of two zeros to return.
 
 mod folding;
 
@@ -72,7 +73,24 @@ pub fn check_baseline(conditions: &Conditions, baseline: &Work) -> Result<(), Re
     if fuses(baseline) {
         fusion_places(baseline)?;
     }
-    Ok(())
+    check_argument_order(baseline)
+}
+
+/// A constant always goes second, so only two variables can change places.
+fn check_argument_order(work: &Work) -> Result<(), Refusal> {
+    let may_swap = |step: &Step| match &step.op {
+        Op::Other(name) | Op::MathCall(name)
+            if name.starts_with("fmin") || name.starts_with("fmax") =>
+        {
+            !matches!(step.inputs.last(), Some(Input::Constant(_)))
+        }
+        _ => false,
+    };
+    refuse_if([(
+        work.steps().any(may_swap),
+        Reason::ChangesResults,
+        "`fmin` or `fmax` may return the other of two zeros",
+    )])
 }
 
 pub fn check_clone(conditions: &Conditions, baseline: &Work, clone: &Work) -> Result<(), Refusal> {
@@ -93,6 +111,7 @@ pub fn check_clone(conditions: &Conditions, baseline: &Work, clone: &Work) -> Re
             _ => {}
         }
     }
+    check_argument_order(clone)?;
     refuse_if([
         (
             math_calls(baseline) != math_calls(clone),
@@ -179,7 +198,7 @@ fn fusion_places(work: &Work) -> Result<BTreeMap<u64, bool>, Refusal> {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Expression<'a> {
-    /// Of a sum or a product. Without it, `a * x + b * x` could become a `(a + b) * x` that stands elsewhere too.
+    /// Of all but conversions. Without it, `a * x + b * x` could become a `(a + b) * x` that stands elsewhere too.
     place: Option<u64>,
     op: &'a Op,
     element_bits: u64,
@@ -227,7 +246,7 @@ fn expressions(work: &Work) -> Result<BTreeSet<Expression<'_>>, Refusal> {
             inputs[..2].sort_unstable();
         }
         expressions.insert(Expression {
-            place: (kind_of(&step.op) != 0).then_some(step.place),
+            place: (step.op != Op::Convert).then_some(step.place),
             op: &step.op,
             element_bits: step.shape.element_bits,
             inputs,

@@ -44,12 +44,7 @@ pub fn classify(statement: &mut Statement) -> Op {
         Kind::Branch => Some(Op::Branch),
         Kind::Call | Kind::Unsupported => return Op::Call(name),
         Kind::Asm => return Op::Asm(name),
-        Kind::Builtin => {
-            return builtin(
-                name.trim_start_matches("__builtin_"),
-                statement.shape.is_float,
-            );
-        }
+        Kind::Builtin => return builtin(name.trim_start_matches("__builtin_"), statement),
         Kind::Intrinsic => intrinsic(&name),
         Kind::Internal => match name
             .strip_prefix("COND_")
@@ -141,7 +136,7 @@ fn intrinsic(name: &str) -> Option<Op> {
     }
 }
 
-fn builtin(name: &str, returns_float: bool) -> Op {
+fn builtin(name: &str, statement: &Statement) -> Op {
     // Names end in f or l for float and long double, and in l or ll for long integers.
     let is = |stems: &[&str]| {
         stems
@@ -156,6 +151,8 @@ fn builtin(name: &str, returns_float: bool) -> Op {
         Op::Round
     } else if is(&["sqrt"]) {
         Op::SquareRoot
+    } else if is(&["fmin", "fmax"]) && statement.is_instruction {
+        Op::MinMax
     } else if is(&["fabs", "copysign"]) {
         Op::Sign
     } else if is(&[
@@ -198,7 +195,7 @@ fn builtin(name: &str, returns_float: bool) -> Op {
         "fmax",
     ]) {
         Op::Other(name.to_owned())
-    } else if returns_float || is(&["sincos"]) {
+    } else if statement.shape.is_float || is(&["sincos"]) {
         Op::MathCall(name.to_owned())
     } else {
         Op::Call(name.to_owned())

@@ -123,6 +123,8 @@ pub(super) struct Statement {
     pub shape: Shape,
     pub input_shape: Shape,
     pub complex: bool,
+    /// Whether the target does this built-in without the library.
+    pub is_instruction: bool,
     pub loads: bool,
     pub stores: bool,
     result: Option<ValueId>,
