@@ -29,9 +29,9 @@ from toolchain import Failure, Outcome, Toolchain, call
 
 LEVEL = "x86-64-v4"
 CANARY_OUTCOME = Outcome(0, b"48\n")
-# Bochs 2.7 gets these wrong, as one inline instruction shows: it stores an EVEX vpextrw with a short displacement
-# at another address, and turns a double of 2^63 or more into an unsigned integer of all ones.
-MISEMULATED = re.compile(r"vpextrw \S+,%xmm(1[6-9]|[23]\d),\S*\(|vcvtt[sp]d2u(si|qq)")
+# Bochs 2.7 gets these wrong, as one inline instruction shows. It misreads the short displacement of an EVEX vpinsrb
+# or vpextrw, and converts wrongly between floats and unsigned integers whose top bit is set.
+MISEMULATED = re.compile(r":\t62 .*\tvp(insrb|extrw) .*\(|vcvtt[sp]d2u(si|qq)|vcvtusi2s[sd]")
 BYTES_PER_BOOT = 400 * MIB  # Bochs gives a guest at most 2 GiB, and it holds the files more than once.
 
 
@@ -132,7 +132,8 @@ class Entry(NamedTuple):
 class Avx512Batch:
     """Programs whose v4 clones the host cannot run. It stays empty where `outcomes_by_level` covers them."""
 
-    def __init__(self, chain: Toolchain) -> None:
+    def __init__(self, chain: Toolchain, reads_output: bool = True) -> None:
+        self.reads_output = reads_output
         self.needed = chain.arch == "x86_64" and chain.native and not host_has_v4()
         self.guest = Guest(chain)
         self.entries: list[Entry] = []
@@ -149,7 +150,8 @@ class Avx512Batch:
         """Run all that was added. The guest's second is 50 million instructions, about one of the host's."""
 
         def run(runs: list[Run]) -> list[Outcome]:
-            return self.guest.run(runs, seconds_each, seconds_per_boot)
+            outcomes = self.guest.run(runs, seconds_each, seconds_per_boot)
+            return outcomes if self.reads_output else [Outcome(status, b"") for status, _ in outcomes]
 
         entries, self.entries = self.entries, []
         try:

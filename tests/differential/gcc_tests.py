@@ -45,9 +45,9 @@ class Runner:
         self.chain: Toolchain = args.cc
         self.tool: str = args.tool
         self.tally = Tally(args)
-        self.avx512 = Avx512Batch(self.chain)
+        self.avx512 = Avx512Batch(self.chain, reads_output=False)  # Some tests print addresses.
 
-    def build_and_run(self, job: Job, tool: list[str], output: Path) -> dict[str, Outcome]:
+    def build_and_run(self, job: Job, tool: list[str], output: Path) -> None:
         test, keeps_all = job.test, job.mode == "keep-all"
         flags = [*job.flags.split(), *test.flags, *LIFT_BANS * keeps_all]
         # Without code in the object, a test that is not linked would never reach the plugin.
@@ -58,13 +58,12 @@ class Runner:
         for level, outcome in outcomes.items():
             if outcome.status != 0:
                 raise Failure(f"exits {outcome.status} at {level}")
-        return outcomes
 
     def check(self, job: Job, folder: Path) -> None:
         output = folder / "built"
         tool = [self.tool] if job.mode == "prune" else [self.tool, "--auto"]
         try:
-            outcomes = self.build_and_run(job, tool, output)
+            self.build_and_run(job, tool, output)
         except (Failure, subprocess.TimeoutExpired) as ours:
             try:
                 self.build_and_run(job, [], folder / "plain")
@@ -76,8 +75,8 @@ class Runner:
         self.tally.count(f"{job.mode}: {'ran' if job.test.runs else 'compiled'}")
         if cloned_levels(output):
             self.tally.count(f"{job.mode}: had clones")
-        if outcomes:
-            self.avx512.add(str(job), output, outcomes["baseline"], plain=output)
+        if job.test.runs:
+            self.avx512.add(str(job), output, Outcome(0, b""), plain=output)
 
 
 def unusual_flags(chain: Toolchain, seed: str) -> str:
