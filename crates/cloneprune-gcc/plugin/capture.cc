@@ -18,13 +18,13 @@ bool feeds_assembler(FILE *output) {
   return output == stdout && driver_options && !strstr(driver_options, "'-S'");
 }
 
+} // namespace
+
 void mark_finished(const char *separator) {
   if (assembler_waits)
     fprintf(stdout, ".endif%s", separator);
   assembler_waits = false;
 }
-
-} // namespace
 
 // GCC's driver removes no output when a signal has killed the compiler.
 void mark_unfinished() {

@@ -11,6 +11,8 @@ size_t captured_bytes();
 
 // Should the compiler be killed from here on, nothing will take its empty output for good.
 void mark_unfinished();
+// Takes that back. `separator` ends the statement that tells an assembler so.
+void mark_finished(const char *separator);
 
 // Returns what was held back. GCC writes to the real file again from here on.
 std::string end_capture();

@@ -1,5 +1,6 @@
 #include "restart.h"
 
+#include "capture.h"
 #include "engine.h"
 
 namespace cloneprune {
@@ -33,6 +34,9 @@ void restart() {
     argv.push_back(&command_line[at]);
   argv.push_back(nullptr);
   stop_engine();
+  // With -pipe, the next compiler writes to the same assembler, and leaves a mark of its own.
+  mark_finished(";");
+  fflush(stdout);
   // This may be the handler of a crash, which has its signal blocked.
   sigset_t none;
   sigemptyset(&none);
