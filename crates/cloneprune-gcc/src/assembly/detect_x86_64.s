@@ -1,7 +1,8 @@
 # Sets __cloneprune_level to the highest x86-64 level that the CPU, the OS and CLONEPRUNE_LEVEL allow.
 # SPDX-License-Identifier: CC0-1.0
 	.att_syntax
-	.section .bss.__cloneprune_level,"awG",@nobits,__cloneprune_level,comdat
+	# Outside the group, as guards need their byte even after objcopy has made it local.
+	.section .bss.__cloneprune_level,"aw",@nobits
 	.weak	__cloneprune_level
 	.hidden	__cloneprune_level
 	.type	__cloneprune_level, @object

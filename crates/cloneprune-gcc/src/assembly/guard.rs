@@ -15,7 +15,7 @@ const LEVEL_BYTE: &str = "__cloneprune_level";
 /// A compare with the level byte, and a long jump.
 const X86_64_TEST_BYTES: usize = 13;
 
-/// Defines the level byte and the constructor that sets it. The linker keeps one copy for each binary.
+/// Defines the level byte and the constructor that sets it. The linker keeps one constructor for each binary.
 pub fn level_detector(arch: Arch) -> &'static str {
     match arch {
         Arch::X86_64 => include_str!("detect_x86_64.s"),
