@@ -59,7 +59,7 @@ pub fn time(step: &Step, level: Option<Level>) -> f64 {
         Op::PopCount if lacks(Level::V2) => 14.0,
         Op::Round if lacks(Level::V2) => 8.0,
         Op::Divide | Op::SquareRoot => 10.0,
-        Op::Call(_) | Op::MathCall(_) | Op::Helper => 20.0,
+        Op::Call(_) | Op::MathCall(_) | Op::Helper(_) => 20.0,
         Op::Store => 1.5,
         Op::Branch => 2.0,
         _ => 1.0,
@@ -110,7 +110,7 @@ pub fn instructions(step: &Step) -> f64 {
         Op::Copy | Op::SimdLane => 0.0,
         Op::Join => 0.5,
         Op::Build => step.inputs.chunk_by(Input::eq).count() as f64,
-        Op::Call(_) | Op::MathCall(_) | Op::Helper => 1.0 + step.inputs.len() as f64,
+        Op::Call(_) | Op::MathCall(_) | Op::Helper(_) => 1.0 + step.inputs.len() as f64,
         Op::Branch => 1.5,
         _ => 1.0,
     }

@@ -1,5 +1,7 @@
 //! The trial of one function: which clones to attempt, in what way, and which to keep.
 
+use std::collections::BTreeSet;
+
 use super::estimate::{self, Gain, SourceLoops};
 use super::work::{Op, Step, Work};
 use super::{Conditions, Level, Refusal, eligibility, exactness, frequency, promise};
@@ -52,6 +54,8 @@ pub struct Attempt {
     /// Follow each vector loop with a narrower one for the remainder.
     pub vector_remainders: bool,
     pub may_fuse: bool,
+    /// Loops may become calls such as `memset`.
+    pub may_replace_loops: bool,
     /// Keep every rounding, even if the original need not.
     pub strict_math: bool,
 }
@@ -176,6 +180,17 @@ impl Trial {
             return false;
         };
         let level: Level = attempt.level;
+        if let Some(helper) = new_helper(&self.baseline, &clone) {
+            if attempt.may_replace_loops {
+                self.retry = Some(Attempt {
+                    may_replace_loops: false,
+                    ..attempt
+                });
+            } else {
+                self.refuse(level, Refusal::new(Reason::NewCall, helper));
+            }
+            return false;
+        }
         if let Err(refusal) = self.check_results(&clone) {
             // AVX-512 has its own fused instructions, which cannot be turned off. AVX2 keeps most of the gain.
             if level == Level::V4
@@ -268,6 +283,7 @@ impl Trial {
                 || frequency::loop_lanes(&self.baseline)
                     .iter()
                     .any(|lanes| *lanes > 1.0),
+            may_replace_loops: true,
             may_fuse: !exact || exactness::fuses(&self.baseline),
             strict_math: exact
                 && self.conditions.loose_math
@@ -298,6 +314,19 @@ impl Trial {
     fn refuse(&mut self, level: Level, refusal: Refusal) {
         self.outcomes.push((level, refusal.into_outcome(level)));
     }
+}
+
+/// A function such as `memset` that only the clone calls. The clone may be a part of the program's own `memset`.
+fn new_helper<'a>(baseline: &Work, clone: &'a Work) -> Option<&'a str> {
+    let known: BTreeSet<&str> = helpers(baseline).collect();
+    helpers(clone).find(|name| !known.contains(name))
+}
+
+fn helpers(work: &Work) -> impl Iterator<Item = &str> {
+    work.steps().filter_map(|step| match &step.op {
+        Op::Helper(name) => Some(name.as_str()),
+        _ => None,
+    })
 }
 
 fn charged(bytes: f64) -> f64 {

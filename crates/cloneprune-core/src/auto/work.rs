@@ -110,7 +110,7 @@ pub enum Op {
     /// A call such as `sin`, whose result may differ in the last bit if the compiler works it out itself.
     MathCall(String),
     /// A call such as `memset`, which compilers add and drop at will.
-    Helper,
+    Helper(String),
     Asm(String),
     /// Anything else, by the compiler's name for it. On integers it is exact, whatever it is.
     Other(String),
@@ -147,8 +147,8 @@ impl Step {
 
     /// Whether it works on floating-point numbers, rather than just passing them along.
     pub fn computes_floats(&self) -> bool {
-        let passes_along: bool =
-            self.op.only_moves_data() || matches!(self.op, Op::Call(_) | Op::Asm(_) | Op::Helper);
+        let passes_along: bool = self.op.only_moves_data()
+            || matches!(self.op, Op::Call(_) | Op::Asm(_) | Op::Helper(_));
         (self.shape.is_float || self.input_shape.is_float) && !passes_along
     }
 }

@@ -163,7 +163,7 @@ fn builtin(name: &str, statement: &Statement) -> Op {
         "memcmp_eq",
         "strlen",
     ]) {
-        Op::Helper
+        Op::Helper(name.trim_end_matches("_eq").to_owned())
     } else if is(&[
         "unreachable",
         "expect",

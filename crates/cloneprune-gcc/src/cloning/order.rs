@@ -55,6 +55,9 @@ pub fn order(
     tuning.retain(|(name, _)| !hand_tuned && !given.contains_key(&format!("-{name}")));
     // With it, GCC leaves out `vzeroupper` before calls to baseline code, which then stalls.
     tuning.push(("fipa-ra", "0"));
+    if !attempt.may_replace_loops {
+        tuning.push(("ftree-loop-distribute-patterns", "0"));
+    }
     if !attempt.may_fuse {
         tuning.push(("ffp-contract=", "off"));
     }

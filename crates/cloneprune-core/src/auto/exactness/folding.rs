@@ -84,7 +84,7 @@ impl Foldable {
     /// Tells whether that is news.
     fn note_store(&mut self, step: &Step) -> bool {
         let before: [bool; 2] = self.stored;
-        if matches!(step.op, Op::Store | Op::Helper)
+        if matches!(step.op, Op::Store | Op::Helper(_))
             && !step.shape.is_float
             && self.reaches_table(step)
         {
@@ -113,7 +113,7 @@ impl Foldable {
             // The rest of their inputs only say which lanes to take.
             Op::Select => any_known(1, usize::MAX),
             Op::Shuffle => any_known(0, 2),
-            Op::Call(_) | Op::Asm(_) | Op::Helper => false,
+            Op::Call(_) | Op::Asm(_) | Op::Helper(_) => false,
             _ => self.has_known_inputs(step),
         };
         let now_points: bool =

@@ -1,6 +1,6 @@
 //! Clones among linkers, loaders, sanitizers and debuggers.
 
-use super::Project;
+use super::{ANSWER, Project};
 use crate::support::Run;
 
 #[test]
@@ -20,6 +20,35 @@ fn an_object_links_with_clang_and_rustc() {
         project.dir.command(linker).words(arguments).succeeds();
         let version: String = project.version_run_by(project.program("Haswell"), "a.out");
         assert_eq!(version, "kernel.x86_64_v3", "{linker}");
+    }
+}
+
+#[test]
+fn objects_link_after_their_hidden_symbols_were_made_local() {
+    for project in Project::sample() {
+        project.auto("-O2 -c kernel.c main.c");
+        for object in ["kernel.o", "main.o"] {
+            project.tool("objcopy", &format!("--localize-hidden {object}"));
+        }
+        project.bare("main.o kernel.o").succeeds();
+        assert_eq!(project.program(project.best_cpu()).succeeds(), ANSWER);
+    }
+}
+
+#[test]
+fn a_clone_of_the_programs_own_memset_does_not_call_memset() {
+    let source = "void *memset(void *to, int value, unsigned long n) {
+          for (unsigned long i = 0; i < n; i++)
+            if (value) ((char *)to)[i] = i; else ((char *)to)[i] = 0;
+          return to;
+        }
+        void *(*volatile fill)(void *, int, unsigned long) = memset;
+        int main(void) { char bytes[999]; fill(bytes, 0, sizeof bytes); return bytes[77]; }";
+    for project in Project::sample() {
+        project.dir.write("a.c", source);
+        project.auto("-O2 a.c");
+        assert_eq!(project.clones("a.out", "memset").len(), 2);
+        project.program(project.best_cpu()).succeeds();
     }
 }
 
