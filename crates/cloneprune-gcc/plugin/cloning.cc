@@ -75,7 +75,9 @@ void configure(tree decl, const Reply &order) {
   if (DECL_FUNCTION_SPECIFIC_TARGET(original))
     target_option_default_node = DECL_FUNCTION_SPECIFIC_TARGET(original);
   tree target = build_tree_list(NULL_TREE, build_string(order[1].size() + 1, order[1].c_str()));
-  targetm.target_option.valid_attribute_p(decl, get_identifier("target"), target, 0);
+  change_only_extensions(decl, [=] {
+    targetm.target_option.valid_attribute_p(decl, get_identifier("target"), target, 0);
+  });
   target_option_default_node = command_line;
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <tuple>
 
 #define INCLUDE_ALGORITHM
 #define INCLUDE_MAP
@@ -53,6 +54,11 @@
 #include "cpplib.h"
 // clang-format on
 
+#if defined(OPTION_MASK_ISA_AVX2)
+// Their header is not installed.
+extern unsigned ix86_default_incoming_stack_boundary, ix86_user_incoming_stack_boundary;
+#endif
+
 namespace cloneprune {
 
 // An extension as `target` attributes spell it.
@@ -77,6 +83,29 @@ inline bool has_excess_precision() { return (ix86_fpmath & FPMATH_387) != 0; }
 inline std::vector<uint64_t> isa_bits(tree decl) {
   const cl_target_option *options = target_options_of(decl);
   return {uint64_t(options->x_ix86_isa_flags), uint64_t(options->x_ix86_isa_flags2)};
+}
+
+// For a `target` attribute GCC works all target options out afresh. It forgets some, such as -mabi=
+// and -mstackrealign, and at link time one function's stack boundaries become every function's.
+template <class Change> void change_only_extensions(tree decl, Change change) {
+  auto boundaries =
+      std::tie(ix86_preferred_stack_boundary, ix86_incoming_stack_boundary,
+               ix86_default_incoming_stack_boundary, ix86_user_incoming_stack_boundary);
+  std::tuple<unsigned, unsigned, unsigned, unsigned> kept_boundaries = boundaries;
+  cl_target_option kept = *target_options_of(decl);
+  change();
+  boundaries = kept_boundaries;
+
+  const cl_target_option *changed = target_options_of(decl);
+  kept.x_ix86_isa_flags = changed->x_ix86_isa_flags;
+  kept.x_ix86_isa_flags2 = changed->x_ix86_isa_flags2;
+  kept.x_ix86_move_max = changed->x_ix86_move_max;
+#if GCCPLUGIN_VERSION_MAJOR < 16
+  kept.x_ix86_store_max = changed->x_ix86_store_max;
+#endif
+  gcc_options options = global_options, given = global_options_set;
+  cl_target_option_restore(&options, &given, &kept);
+  DECL_FUNCTION_SPECIFIC_TARGET(decl) = build_target_option_node(&options, &given);
 }
 
 inline std::vector<Feature> current_features() {
@@ -129,6 +158,8 @@ inline std::vector<uint64_t> isa_bits(tree decl) {
   return {options->x_aarch64_isa_flags};
 #endif
 }
+
+template <class Change> void change_only_extensions(tree, Change change) { change(); }
 
 inline std::vector<Feature> current_features() {
   return {{"simd", bool(TARGET_SIMD), !TARGET_SIMD},

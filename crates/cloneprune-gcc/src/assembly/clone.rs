@@ -23,7 +23,8 @@ pub fn pad_clone(text: &[u8], symbol: &str, guard_tests: usize) -> Vec<u8> {
                 Some(b".cold") => (".cold", 0),
                 _ => continue,
             };
-            out.extend(format!("\t.skip\t({symbol}{part}-.-{guard})&63, 0xcc\n").bytes());
+            // `.skip` would warn when there is nothing to add.
+            out.extend(format!("\t.fill\t({symbol}{part}-.-{guard})&63, 1, 0xcc\n").bytes());
         }
     }
     out

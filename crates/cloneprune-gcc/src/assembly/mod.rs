@@ -1,5 +1,6 @@
 //! The assembly that GCC prints: reading its lines, rewriting it, and assembling a scratch copy.
 
+mod architecture;
 mod clone;
 mod guard;
 mod line;
@@ -7,11 +8,12 @@ mod removal;
 mod rewrite;
 mod scratch;
 
+pub use architecture::{drop_repeated_architectures, extend_architecture};
 pub use clone::{finish_clone, new_inexact_instruction, pad_clone};
 pub use guard::{GuardPlace, level_detector};
 pub use line::is_plain_symbol;
 pub use rewrite::{Rewrite, RewriteError};
-pub use scratch::{AssembleError, assemble};
+pub use scratch::{AssembleError, assemble, assembler_has_own_target};
 
 use bstr::ByteSlice;
 use cloneprune_core::arch::Arch;

@@ -147,6 +147,14 @@ impl<'a> Rewrite<'a> {
         );
     }
 
+    /// Changes a function's text, or what has been left of it.
+    pub fn edit(&mut self, output: &Output, change: impl FnOnce(&[u8]) -> Vec<u8>) {
+        match self.replacements.get_mut(&output.text.start) {
+            Some(replacement) => replacement.text = change(&replacement.text),
+            None => self.replace(output.text.clone(), change(self.text_of(output))),
+        }
+    }
+
     pub fn append(&mut self, text: &str) {
         self.trailer.extend_from_slice(text.as_bytes());
     }

@@ -53,6 +53,12 @@ pub fn assemble(text: &[u8]) -> Result<Vec<u8>, AssembleError> {
     Ok(fs::read(name_of(&object))?)
 }
 
+/// Whether `-Wa,-march=` limits the instructions that the assembler takes.
+pub fn assembler_has_own_target() -> bool {
+    let options: Vec<OsString> = words_of("COLLECT_AS_OPTIONS");
+    (options.iter()).any(|option| option.as_bytes().starts_with(b"-march"))
+}
+
 /// Child processes inherit it.
 fn memory_file() -> io::Result<File> {
     Ok(memfd_create("cloneprune", MemfdFlags::empty())?.into())

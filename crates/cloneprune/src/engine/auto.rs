@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use cloneprune_core::arch::Arch;
 use cloneprune_core::auto::work::Work;
 use cloneprune_core::auto::{Conditions, Level, Policy, Trial};
 use cloneprune_core::candidate::{Candidate, LevelOutcome};
@@ -127,6 +128,8 @@ impl Cloner {
     fn veto(&self, subject: &Subject) -> Option<Refusal> {
         if !self.selection.includes(&subject.function) {
             Some(Refusal::new(Reason::Excluded, ""))
+        } else if self.dialect.arch == Arch::X86_64 && assembly::assembler_has_own_target() {
+            Some(Refusal::new(Reason::TurnedOff, "-Wa,-march"))
         } else if self.failed_clones.len() >= MOST_FAILED_CLONES {
             Some(Refusal::new(
                 Reason::NotCopyable,
@@ -171,13 +174,25 @@ impl Cloner {
         }
     }
 
-    pub fn install_clones(&mut self, functions: &Functions, rewrite: &mut Rewrite) -> Result<()> {
+    /// Returns the unit's finished text.
+    pub fn install_clones(
+        &mut self,
+        functions: &Functions,
+        mut rewrite: Rewrite,
+    ) -> Result<Vec<u8>> {
+        let changed_architecture: bool = self.dialect.arch == Arch::Aarch64 && self.has_clones();
         let installer = Installer {
             functions,
             dialect: self.dialect,
             inexact: self.policy.inexact,
         };
-        installer.install(&mut self.tried, rewrite)
+        installer.install(&mut self.tried, &mut rewrite)?;
+        let text: Vec<u8> = rewrite.finish()?;
+        Ok(if changed_architecture {
+            assembly::drop_repeated_architectures(&text)
+        } else {
+            text
+        })
     }
 
     /// The clones in the finished `text` get their true sizes in place of the estimates.

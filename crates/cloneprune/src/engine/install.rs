@@ -82,6 +82,9 @@ impl Installer<'_> {
                     rewrite.remove(clone);
                 }
             }
+            if self.dialect.arch == Arch::Aarch64 {
+                rewrite.edit(output, |text| assembly::extend_architecture(text, *level));
+            }
         }
         if let (Ok(place), true) = (place, tried.has_clones()) {
             rewrite.replace(
@@ -103,11 +106,11 @@ impl Installer<'_> {
             let symbol: String = level.clone_symbol(&tried.symbol);
             let (_, clone) = self.compiled(&symbol)?;
             let shortcut = |callee: &str| self.shortcut(cloned.get(callee)?, level, tried);
-            let mut text: Vec<u8> = assembly::finish_clone(rewrite.text_of(clone), shortcut);
+            rewrite.edit(clone, |text| assembly::finish_clone(text, shortcut));
             if self.dialect.arch == Arch::X86_64 {
-                text = assembly::pad_clone(&text, &symbol, std::mem::take(&mut guard_tests));
+                let tests: usize = std::mem::take(&mut guard_tests);
+                rewrite.edit(clone, |text| assembly::pad_clone(text, &symbol, tests));
             }
-            rewrite.replace(clone.text.clone(), text);
         }
         Ok(())
     }

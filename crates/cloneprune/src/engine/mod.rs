@@ -110,10 +110,10 @@ impl Engine {
         let (groups, verdicts) =
             self.pruner
                 .prune(&unit, assembly, self.dialect, options, &mut rewrite);
-        if let Some(cloner) = &mut self.cloner {
-            cloner.install_clones(&groups::by_symbol(&unit), &mut rewrite)?;
-        }
-        let assembly: Vec<u8> = rewrite.finish()?;
+        let assembly: Vec<u8> = match &mut self.cloner {
+            Some(cloner) => cloner.install_clones(&groups::by_symbol(&unit), rewrite)?,
+            None => rewrite.finish()?,
+        };
 
         let mut dump = String::new();
         if reporting {

@@ -4,6 +4,7 @@ mod bits;
 mod choice;
 mod failures;
 mod judge;
+mod options;
 mod running;
 mod tools;
 
