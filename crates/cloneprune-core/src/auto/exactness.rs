@@ -119,6 +119,11 @@ pub fn check_clone(conditions: &Conditions, baseline: &Work, clone: &Work) -> Re
             "other calls to the maths library",
         ),
         (
+            truncates_before_converting(baseline, clone),
+            Reason::ChangesResults,
+            "GCC may cut an integer short before it converts it",
+        ),
+        (
             fuses(baseline) && fusion_places(baseline)? != fusion_places(clone)?,
             Reason::ChangesResults,
             "other multiply-adds are fused",
@@ -157,6 +162,19 @@ pub fn fuses(work: &Work) -> bool {
 
 fn inexact(detail: impl Into<String>) -> Refusal {
     Refusal::new(Reason::ChangesResults, detail)
+}
+
+/// The vectoriser of GCC 14 to 16 converts a wide integer through a narrow one if its range seems to fit, and
+/// takes an unsigned range such as that of `x | 1` for a small signed one.
+fn truncates_before_converting(baseline: &Work, clone: &Work) -> bool {
+    let converts =
+        |step: &&Step| step.op == Op::Convert && step.shape.is_float && !step.input_shape.is_float;
+    let narrows = |step: &Step| step.input_shape.element_bits > step.shape.element_bits;
+    let narrowing: BTreeSet<u64> = (baseline.steps().filter(converts))
+        .filter_map(|step| narrows(step).then_some(step.place))
+        .collect();
+    (clone.steps().filter(converts))
+        .any(|step| step.is_vector() && !narrows(step) && narrowing.contains(&step.place))
 }
 
 fn math_calls(work: &Work) -> BTreeMap<&Op, usize> {
