@@ -70,6 +70,23 @@ void describe_called_versions(Json &out, cgraph_node *node) {
   }
 }
 
+// With what it has inlined. A body that link-time optimisation has not read yet may hold anything.
+bool may_use_floats(cgraph_node *node) {
+  cgraph_node *holder = node;
+  while (holder->clone_of && !DECL_STRUCT_FUNCTION(holder->decl))
+    holder = holder->clone_of;
+  function *fn = DECL_STRUCT_FUNCTION(holder->decl);
+  if (!fn || !fn->gimple_df || !SSANAMES(fn))
+    return true;
+  for (tree name : *SSANAMES(fn))
+    if (name && !SSA_NAME_IN_FREE_LIST(name) && FLOAT_TYPE_P(TREE_TYPE(name)))
+      return true;
+  for (cgraph_edge *call = node->callees; call; call = call->next_callee)
+    if (!call->inline_failed && may_use_floats(call->callee))
+      return true;
+  return false;
+}
+
 void describe_versioning(Json &out, cgraph_node *node) {
   tree attribute = target_attribute(node->decl);
   cgraph_function_version_info *first = first_version(node);
@@ -80,6 +97,7 @@ void describe_versioning(Json &out, cgraph_node *node) {
   describe_declaration(out.key("declaration"), node);
   describe_clone_list(out.key("clone_list"), node);
   out.key("in_other_partition").boolean(node->in_other_partition);
+  out.key("may_use_floats").boolean(may_use_floats(node));
   describe_called_versions(out.key("called_versions").open_array(), node);
   out.close_array().close_object();
 }

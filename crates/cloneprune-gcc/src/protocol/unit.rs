@@ -66,6 +66,7 @@ pub struct Versioning {
     pub clone_list: Vec<String>,
     /// Whether link-time optimisation compiles it apart from its resolver, and so not in this unit.
     pub in_other_partition: bool,
+    pub may_use_floats: bool,
     /// The versions, dispatchers and other functions with a target that it calls or has inlined.
     pub called_versions: Vec<String>,
     /// For a report.

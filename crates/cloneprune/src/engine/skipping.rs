@@ -74,7 +74,9 @@ fn candidate<'a>(version: &'a Function, default: &'a Function) -> Option<Candida
             && assembly::is_plain_symbol(&function.symbol)
     };
     let adds_nothing: bool = same_source && ours.isa == theirs.isa && !retunes;
-    (adds_nothing && is_private(version) && is_private(default)).then_some(Candidate {
+    // Two compilations of one source may fuse or regroup its arithmetic differently.
+    let same_results: bool = adds_nothing && !ours.may_use_floats;
+    (same_results && is_private(version) && is_private(default)).then_some(Candidate {
         version: &version.symbol,
         default: &default.symbol,
         ours,

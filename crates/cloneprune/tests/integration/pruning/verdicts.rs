@@ -38,6 +38,7 @@ fn a_target_that_adds_nothing_is_skipped_along_with_its_callees() {
             ("twin2", true),
             ("lopsided", false),
             ("above", false),
+            ("rounded", false),
         ] {
             let code = column(&groups, name, "reason_code");
             assert_eq!(

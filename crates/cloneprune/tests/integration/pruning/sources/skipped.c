@@ -29,6 +29,14 @@ CLONES("default", OTHER) int bits(unsigned x) { return __builtin_popcount(x); }
 CLONES("default", IDLE) int lopsided(unsigned x) { return bits(x) + 1; }
 CLONES("default", IDLE) int above(unsigned x) { return lopsided(x) + 2; }
 
+/* Each copy of floating-point work may be fused or regrouped in its own way. */
+static int scaled(int x) {
+  double sum = 0;
+  while (x-- > 0) sum = sum * 0.7 + x;
+  return sum;
+}
+CLONES("default", IDLE) int rounded(int x) { return scaled(x) + scaled(x / 3); }
+
 int main(int argc, char **argv) {
   printf("%u %u %d %d %d\n", caller(argc + 4), recursive(argc + 6), twin1(argc), twin2(argc + 20),
          above(argc + 6));
