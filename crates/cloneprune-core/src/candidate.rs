@@ -1,5 +1,6 @@
 //! A function that automatic versioning looked at, and what came of each level.
 
+use crate::auto::Level;
 use crate::reason::Reason;
 use crate::source::SourceLine;
 
@@ -13,8 +14,7 @@ pub struct Candidate {
 
 #[derive(Clone, Debug)]
 pub struct LevelOutcome {
-    /// Such as "x86-64-v3".
-    pub level: String,
+    pub level: Level,
     pub cloned: bool,
     pub reason: Reason,
     /// A phrase that says more than the reason does, or nothing.

@@ -17,7 +17,7 @@ public:
     out_.key("blocks").open_array();
     basic_block each;
     FOR_EACH_BB_FN(each, fn_)
-    block(each);
+      block(each);
     out_.close_array().key("regions").open_array();
     for (unsigned i = 0; i < vec_safe_length(fn_->eh->region_array); i++)
       region((*fn_->eh->region_array)[i]);

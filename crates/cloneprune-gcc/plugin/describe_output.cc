@@ -63,7 +63,7 @@ unsigned scan_pattern(rtx_insn *insn, Json &templates) {
   }
   subrtx_iterator::array_type stack;
   FOR_EACH_SUBRTX(part, stack, pattern, ALL)
-  ordered += *part && MEM_P(*part) && MEM_VOLATILE_P(*part);
+    ordered += *part && MEM_P(*part) && MEM_VOLATILE_P(*part);
   return ordered;
 }
 

@@ -132,8 +132,8 @@ bool is_version(cgraph_node *node) {
   ipa_ref *use, *alias;
   for (unsigned i = 0; in_lto_p && node->iterate_referring(i, use); i++)
     FOR_EACH_ALIAS(use->referring, alias)
-  if (use->use == IPA_REF_ADDR && is_dispatcher(alias->referring))
-    return true;
+      if (use->use == IPA_REF_ADDR && is_dispatcher(alias->referring))
+        return true;
   return DECL_FUNCTION_VERSIONED(node->decl);
 }
 

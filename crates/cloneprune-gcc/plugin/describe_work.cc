@@ -113,13 +113,14 @@ std::vector<tree> describe_operation(Json &out, gimple *statement) {
     tree address;
     if (gimple_assign_load_p(statement))
       FOR_EACH_SSA_TREE_OPERAND(address, statement, uses, SSA_OP_USE)
-    inputs.push_back(address);
-    else if (TREE_CODE(source) == CONSTRUCTOR) for (unsigned i = 0; i < CONSTRUCTOR_NELTS(source);
-                                                    i++)
+        inputs.push_back(address);
+    else if (TREE_CODE(source) == CONSTRUCTOR)
+      for (unsigned i = 0; i < CONSTRUCTOR_NELTS(source); i++)
         inputs.push_back(CONSTRUCTOR_ELT(source, i)->value);
     else if (handled_component_p(source) || COMPARISON_CLASS_P(source))
-        inputs.push_back(TREE_OPERAND(source, 0));
-    else inputs.push_back(source);
+      inputs.push_back(TREE_OPERAND(source, 0));
+    else
+      inputs.push_back(source);
     for (unsigned i = 2; i < gimple_num_ops(statement); i++)
       inputs.push_back(gimple_op(statement, i));
     if (gimple_assign_load_p(statement) && is_table(source))
@@ -242,7 +243,7 @@ void describe_work(Json &out, function *fn) {
   basic_block block;
   out.open_object().key("blocks").open_array();
   FOR_EACH_BB_FN(block, fn)
-  describe_block(out, block, fn);
+    describe_block(out, block, fn);
   out.close_array().key("loops").open_array();
   for (unsigned i = 0; i < number_of_loops(fn); i++)
     describe_loop(out, get_loop(fn, i), fn);

@@ -41,8 +41,8 @@ public:
   unsigned execute(function *) override {
     cgraph_node *node;
     FOR_EACH_DEFINED_FUNCTION(node)
-    if (is_dispatcher(node))
-      tie_to_versions(node->get_alias_target());
+      if (is_dispatcher(node))
+        tie_to_versions(node->get_alias_target());
     return 0;
   }
 };

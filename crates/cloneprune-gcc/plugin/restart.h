@@ -2,7 +2,8 @@
 //
 // A clone can meet a bug in GCC that the original does not, or run out of registers for its inline
 // assembly. GCC cannot go on after either, so the compiler starts afresh in the same process, and
-// the engine learns from the environment which clones have failed. No assembly has been written yet.
+// the engine learns from the environment which clones have failed. No assembly has been written
+// yet.
 #pragma once
 
 #include "compat.h"

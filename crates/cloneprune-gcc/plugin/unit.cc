@@ -59,9 +59,9 @@ void survey_unit(opt_pass *dump_pass) {
   surveyed = true;
   cgraph_node *node;
   FOR_EACH_FUNCTION(node)
-  if (is_version(node) && !node->inlined_to && !node->ifunc_resolver &&
-      (node->in_other_partition || (node->definition && !DECL_EXTERNAL(node->decl))))
-    record_of(node);
+    if (is_version(node) && !node->inlined_to && !node->ifunc_resolver &&
+        (node->in_other_partition || (node->definition && !DECL_EXTERNAL(node->decl))))
+      record_of(node);
   if (records.empty() && !is_reporting() && !has_argument("auto")) {
     write_assembly(end_capture());
     return;

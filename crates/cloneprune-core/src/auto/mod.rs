@@ -25,7 +25,7 @@ use crate::reason::{Reason, Refusal};
 impl Refusal {
     pub fn into_outcome(self, level: Level) -> LevelOutcome {
         LevelOutcome {
-            level: level.name().to_owned(),
+            level,
             cloned: false,
             reason: self.reason,
             detail: self.detail,

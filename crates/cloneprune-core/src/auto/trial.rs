@@ -81,7 +81,7 @@ pub struct Trial {
     last_kept: Option<(Level, Work)>,
     /// Whether still wider vectors look promising, once a clone with wide ones has been weighed.
     may_widen: Option<bool>,
-    outcomes: Vec<(Level, LevelOutcome)>,
+    outcomes: Vec<LevelOutcome>,
 }
 
 impl Trial {
@@ -226,20 +226,20 @@ impl Trial {
             self.last_kept = Some((level, clone));
         }
         let outcome = LevelOutcome {
-            level: level.name().to_owned(),
+            level,
             cloned,
             reason,
             detail: String::new(),
             speedup: Some(gain.speedup),
             bytes: Some(gain.bytes as u64),
         };
-        self.outcomes.push((level, outcome));
+        self.outcomes.push(outcome);
         cloned
     }
 
     /// From the lowest level to the highest.
-    pub fn into_outcomes(mut self) -> Vec<(Level, LevelOutcome)> {
-        self.outcomes.sort_by_key(|(level, _)| *level);
+    pub fn into_outcomes(mut self) -> Vec<LevelOutcome> {
+        self.outcomes.sort_by_key(|outcome| outcome.level);
         self.outcomes
     }
 
@@ -294,7 +294,7 @@ impl Trial {
     /// The estimate misses some gains, so a first clone need only break even. A further one must add to it.
     fn weigh_hot(&self, gain: Gain) -> Reason {
         const BREAK_EVEN: f64 = 0.99;
-        let is_first: bool = !self.outcomes.iter().any(|(_, outcome)| outcome.cloned);
+        let is_first: bool = !self.outcomes.iter().any(|outcome| outcome.cloned);
         if gain.worth > 0.0 || (is_first && gain.speedup >= BREAK_EVEN) {
             Reason::Listed
         } else {
@@ -312,7 +312,7 @@ impl Trial {
     }
 
     fn refuse(&mut self, level: Level, refusal: Refusal) {
-        self.outcomes.push((level, refusal.into_outcome(level)));
+        self.outcomes.push(refusal.into_outcome(level));
     }
 }
 

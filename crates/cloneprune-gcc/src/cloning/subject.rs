@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::operation::{Kind, classify};
 use crate::assembly::is_plain_symbol;
-use crate::protocol::Function;
+use crate::protocol::{Function, attribute_name};
 
 /// Attributes that leave no room for a guard, or let a function change fewer registers than a clone would.
 const SPECIAL_ENTRIES: [&str; 12] = [
@@ -95,7 +95,7 @@ impl Subject {
         self.function
             .attributes
             .iter()
-            .any(|attribute| attribute.split('(').next() == Some(name))
+            .any(|attribute| attribute_name(attribute) == name)
     }
 }
 

@@ -8,5 +8,5 @@ pub use message::{Hello, ProtocolError, Request, read_request, write_reply};
 pub use settings::{AutoSettings, Settings, TableFile, escape};
 pub use unit::{
     Call, Declaration, Dispatcher, Function, JumpTable, MacroUse, Output, Position, Unit,
-    Versioning,
+    Versioning, attribute_name,
 };

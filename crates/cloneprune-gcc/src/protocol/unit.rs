@@ -147,3 +147,10 @@ pub struct JumpTable {
     pub label: String,
     pub targets: Vec<String>,
 }
+
+/// Of one of a function's `attributes`, without its arguments.
+pub fn attribute_name(attribute: &str) -> &str {
+    attribute
+        .split_once('(')
+        .map_or(attribute, |(name, _)| name)
+}

@@ -210,8 +210,8 @@ impl Cloner {
             symbol: tried.symbol.clone(),
             location: tried.location.clone(),
             levels: (tried.outcomes.iter())
-                .map(|(level, outcome)| LevelOutcome {
-                    bytes: size_of(&level.clone_symbol(&tried.symbol)).or(outcome.bytes),
+                .map(|outcome| LevelOutcome {
+                    bytes: size_of(&outcome.level.clone_symbol(&tried.symbol)).or(outcome.bytes),
                     ..outcome.clone()
                 })
                 .collect(),

@@ -4,7 +4,7 @@ use cloneprune_core::group::Group;
 use cloneprune_core::inline_asm;
 use cloneprune_elf::facts::{CallFacts, Facts, FunctionFacts, JumpTable};
 use cloneprune_gcc::assembly;
-use cloneprune_gcc::protocol::{Function, Output, Unit};
+use cloneprune_gcc::protocol::{Function, Output, Unit, attribute_name};
 use rustc_hash::FxHashMap;
 
 use super::groups::Functions;
@@ -164,9 +164,7 @@ fn describe(function: &Function, output: &Output) -> FunctionFacts {
 }
 
 fn traits(function: &Function, output: &Output) -> Vec<String> {
-    let matters = |attribute: &&String| {
-        !HARMLESS_ATTRIBUTES.contains(&attribute.split('(').next().unwrap_or_default())
-    };
+    let matters = |attribute: &&String| !HARMLESS_ATTRIBUTES.contains(&attribute_name(attribute));
     let mut traits: Vec<String> = function
         .attributes
         .iter()

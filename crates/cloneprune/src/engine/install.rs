@@ -17,19 +17,19 @@ pub struct Tried {
     pub symbol: String,
     pub location: Option<SourceLine>,
     pub profiling: bool,
-    pub outcomes: Vec<(Level, LevelOutcome)>,
+    pub outcomes: Vec<LevelOutcome>,
 }
 
 impl Tried {
     pub fn has_clones(&self) -> bool {
-        self.outcomes.iter().any(|(_, outcome)| outcome.cloned)
+        self.outcomes.iter().any(|outcome| outcome.cloned)
     }
 
     fn levels(&self) -> Vec<Level> {
         self.outcomes
             .iter()
-            .filter(|(_, outcome)| outcome.cloned)
-            .map(|(level, _)| *level)
+            .filter(|outcome| outcome.cloned)
+            .map(|outcome| outcome.level)
             .collect()
     }
 }
@@ -69,7 +69,8 @@ impl Installer<'_> {
                 Refusal::new(Reason::SpecialEntry, "code stands ahead of its patch area")
             })
         };
-        for (level, outcome) in tried.outcomes.iter_mut().filter(|(_, each)| each.cloned) {
+        for outcome in tried.outcomes.iter_mut().filter(|each| each.cloned) {
+            let level: Level = outcome.level;
             let (clone, output) = self.compiled(&level.clone_symbol(&tried.symbol))?;
             let refusal: Option<Refusal> = place.as_ref().err().cloned().or_else(|| {
                 assembly::new_inexact_instruction(text, rewrite.text_of(output))
@@ -77,13 +78,13 @@ impl Installer<'_> {
                     .map(|mnemonic| Refusal::new(Reason::ChangesResults, format!("`{mnemonic}`")))
             });
             if let Some(refusal) = refusal {
-                *outcome = refusal.into_outcome(*level);
+                *outcome = refusal.into_outcome(level);
                 if !rewrite.has_own_frame_tables() {
                     rewrite.remove(clone);
                 }
             }
             if self.dialect.arch == Arch::Aarch64 {
-                rewrite.edit(output, |text| assembly::extend_architecture(text, *level));
+                rewrite.edit(output, |text| assembly::extend_architecture(text, level));
             }
         }
         if let (Ok(place), true) = (place, tried.has_clones()) {

@@ -123,7 +123,7 @@ fn candidates_are_listed_and_the_rest_counted_by_reason() {
             .map(|(level, reason)| {
                 let cloned: bool = reason == Reason::Pays;
                 LevelOutcome {
-                    level: level.to_owned(),
+                    level: level.parse().unwrap(),
                     cloned,
                     reason,
                     detail: String::new(),

@@ -2,7 +2,7 @@
 
 use cloneprune_core::gimple::{self, Comparer};
 use cloneprune_core::reason::Reason;
-use cloneprune_core::{auto, candidate, group};
+use cloneprune_core::{candidate, group};
 use cloneprune_gcc::protocol::Unit;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -167,8 +167,7 @@ fn copies<'a>(
             candidate
                 .levels
                 .iter()
-                .filter_map(|outcome| outcome.level.parse::<auto::Level>().ok())
-                .map(|level| level.clone_symbol(&candidate.symbol))
+                .map(|outcome| outcome.level.clone_symbol(&candidate.symbol))
         })
         .collect();
 
@@ -278,7 +277,7 @@ impl Version {
 impl Candidate {
     pub(super) fn of(file: &str, candidate: &candidate::Candidate) -> Self {
         let levels = candidate.levels.iter().map(|outcome| Level {
-            level: outcome.level.clone(),
+            level: outcome.level.name().to_owned(),
             cloned: outcome.cloned,
             reason: sentence(outcome.reason, &outcome.detail),
             reason_code: outcome.reason,
