@@ -80,6 +80,6 @@ class Toolchain:
             root = [] if self.native else ["-L", self.sysroot]
             argv = [f"qemu-{self.arch}", "-cpu", cpu, *root, "-E", f"LD_LIBRARY_PATH={path}", *argv]
         done = subprocess.run(
-            argv, cwd=program.parent, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, check=False
+            argv, cwd=program.parent, env=env, input=b"", capture_output=True, timeout=timeout, check=False
         )
         return Outcome(done.returncode, done.stdout)

@@ -20,7 +20,8 @@ UNUSUAL_FLAGS = {
         -fno-asynchronous-unwind-tables -fno-omit-frame-pointer -fstack-protector-all -fstack-clash-protection -ftrapv
         -fsanitize=undefined -fprofile-arcs -pg -finstrument-functions -fpatchable-function-entry=3,1 -fipa-pta -Ofast
         -funroll-loops -frounding-math -ftrivial-auto-var-init=pattern -fzero-call-used-regs=all -fopenmp-simd -g3
-        -gsplit-dwarf -gdwarf-4 -fverbose-asm -flto-partition=max --param=ggc-min-heapsize=0,--param=ggc-min-expand=10""",
+        -gsplit-dwarf -gdwarf-4 -fverbose-asm -flto-partition=max
+        --param=ggc-min-heapsize=0,--param=ggc-min-expand=10""",
     "x86_64": """-masm=intel -mcmodel=large -fcf-protection -mindirect-branch=thunk -mstackrealign -mno-red-zone -mavx
         -march=x86-64-v3 -mtune=znver3 -mtune=skylake-avx512 -mprefer-vector-width=512 -fsanitize=address""",
     "aarch64": """-mbranch-protection=standard -mcmodel=tiny -mcmodel=large,-fno-pie,-no-pie -mstrict-align

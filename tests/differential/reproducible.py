@@ -71,7 +71,8 @@ def main() -> int:
     chance = random.Random(args.seed)
     jobs = []
     for tests in suites:
-        for test in chance.sample(sorted(tests, key=lambda test: test.name), min(args.count // len(suites), len(tests))):
+        tests.sort(key=lambda test: test.name)
+        for test in chance.sample(tests, min(args.count // len(suites), len(tests))):
             jobs.append(Job(test, chance.choice(["-O2", "-O3"]), keeps_all=chance.random() < 0.5))
     tally.run(check, jobs)
     return tally.finish()
