@@ -21,8 +21,7 @@ SQLITE_CRATE, SQLITE_CRATE_VERSION = "libsqlite3-sys", "0.30.1"
 
 class Input(NamedTuple):
     write: Callable[[int], Text]
-    count: int
-    """At size 1."""
+    count_at_size_one: int
     suffix: str = ".c"
 
 

@@ -16,7 +16,8 @@ use crate::reason::{Reason, Refusal};
 use crate::source::SourceLine;
 use proof::{ProvenEqual, Prover};
 
-/// A version is compared with no more than this many others, which keeps a group's time linear.
+/// Proofs go pair by pair, so once more versions of a group stay, further ones are only tested for identity
+/// with this many.
 const MOST_RIVALS: usize = 64;
 
 /// Each round may find more callers that stay. After this many, every caller is taken to stay.
@@ -159,7 +160,7 @@ impl Judge<'_> {
                     Err(None) if staying.len() > MOST_RIVALS => {
                         verdict.reason = Reason::TooLarge;
                         verdict.detail = format!(
-                            "differs from the first {MOST_RIVALS} versions that stay, and is not compared with the rest"
+                            "more than {MOST_RIVALS} versions stay, and it is identical to none of the first"
                         );
                     }
                     Err(None) if self.doubt(group, version, &staying, verdict) => {}
@@ -235,7 +236,9 @@ impl Judge<'_> {
         staying: &[Candidate],
     ) -> Result<(Candidate, ProvenEqual), Option<String>> {
         let mut obstacle = None;
-        for &survivor in staying.iter().take(MOST_RIVALS) {
+        let is_crowded = staying.len() > MOST_RIVALS;
+        let rivals = staying.iter().take(MOST_RIVALS);
+        for &survivor in rivals.filter(|rival| !is_crowded || rival.twin == version.twin) {
             let Ok(proof) = self.prover.prove(survivor.twin, version.twin) else {
                 continue;
             };
