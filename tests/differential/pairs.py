@@ -30,7 +30,8 @@ TARGETS = {
     + [f"arch={cpu}" for cpu in ["core2", "nehalem", "silvermont", "sandybridge", "haswell", "znver2"]],
     "aarch64": ["dotprod", "lse", "fp16", "rdm", "sve", "sve", "sve2"],
 }
-LEVELS = ["-O2", "-O3", "-O1", "-O2", "-Os", "-O2", "-O3", "-Og", "-O0"]
+# Not -O0, where GCC leaves out a dispatcher that has only its address taken.
+LEVELS = ["-O2", "-O3", "-O1", "-O2", "-Os", "-O2", "-O3", "-Og"]
 EXTRA_FLAGS = {
     "x86_64": ["-fPIC", "-fno-pie", "-mavx2", "-msse4.2", "-fno-plt", "-fcf-protection", "-fschedule-insns"],
     "aarch64": ["-fPIC", "-fno-pie", "-mcmodel=tiny", "-mno-outline-atomics", "-mbranch-protection=standard"],
@@ -69,14 +70,11 @@ class Unit:
             )
         for head, body in zip(heads, function.bodies, strict=True):
             lines.append(f"{head} {result} pair{index}({parameters}) {{ {body} }}")
-        return "\n".join([*lines, f"{result} (*dispatcher{index})({parameters});\n"])
+        return "\n".join([*lines, f"{result} (*dispatcher{index})({parameters}) = pair{index};\n"])
 
     def compile(self, folder: Path, name: str, tool: list[str], env: dict[str, str] | None = None) -> Path:
-        indices = range(len(self.functions))
-        # At -O0, GCC makes a dispatcher only if code refers to it.
-        uses = "".join(f"dispatcher{index} = pair{index};\n" for index in indices)
-        source = [mutations.DEFINITIONS, *map(self.pair_source, indices), f"void use_all() {{\n{uses}}}\n"]
-        (folder / "unit.cc").write_text("".join(source))
+        source = "".join(map(self.pair_source, range(len(self.functions))))
+        (folder / "unit.cc").write_text(mutations.DEFINITIONS + source)
         call([*tool, self.chain.cxx, "-w", f"-I{HERE}", *self.flags, "-c", "unit.cc", "-o", name], folder, env)
         return folder / name
 
