@@ -189,7 +189,8 @@ def sqlite(count: int) -> Text:
                     yield is_own, line
 
     keywords = {"break", "case", "continue", "default", "do", "else", "for", "goto", "if", "switch", "while"}
-    shared = keywords | {"register", "volatile"}
+    qualifiers = {"const", "inline", "register", "static", "volatile"}
+    shared = keywords | qualifiers | {"always_inline", "fallthrough", "noinline"}
     for is_own, line in lines():
         shared.update(() if is_own else token.findall(line))
         yield line
