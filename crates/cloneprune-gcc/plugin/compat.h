@@ -52,6 +52,13 @@
 #include "tree-cfg.h"
 #include "tree-eh.h"
 #include "cpplib.h"
+#if GCCPLUGIN_VERSION_MAJOR >= 14
+#include "alloc-pool.h"
+#include "symbol-summary.h"
+#include "value-range.h"
+#include "ipa-cp.h"
+#include "ipa-prop.h"
+#endif
 // clang-format on
 
 #if defined(OPTION_MASK_ISA_AVX2)
@@ -171,6 +178,16 @@ inline std::vector<Feature> current_features() {
 inline std::vector<Feature> landmark_features(tree) { return {}; }
 
 #endif
+
+// Older releases put such constants into the body before it is copied.
+inline bool knows_callers_memory([[maybe_unused]] cgraph_node *node) {
+#if GCCPLUGIN_VERSION_MAJOR >= 14
+  ipcp_transformation *known = ipcp_get_transformation_summary(node);
+  return known && !vec_safe_is_empty(known->m_agg_values);
+#else
+  return false;
+#endif
+}
 
 inline bool &warnings_inhibited() {
 #if GCCPLUGIN_VERSION_MAJOR >= 14

@@ -258,6 +258,7 @@ void describe_conditions(Json &out, function *fn) {
   describe_options(out);
   out.key("conditions").open_object().key("vector_bytes").number(widest);
   out.key("statements").number(count_statements(fn));
+  out.key("knows_callers_memory").boolean(knows_callers_memory(cgraph_node::get(decl)));
   out.key("copyable").boolean(tree_versionable_function_p(decl));
   out.key("jumps_oddly").boolean(fn->calls_setjmp || fn->calls_eh_return || fn->has_nonlocal_label);
   out.key("cold").boolean(cgraph_node::get(decl)->frequency == NODE_FREQUENCY_UNLIKELY_EXECUTED);

@@ -30,6 +30,9 @@ pub struct Conditions {
     pub freestanding: bool,
     pub live_patching: bool,
     pub copyable: bool,
+    /// The compiler knows constants behind its arguments. Once the original has stopped loading them, its callers
+    /// stop storing them, and a clone that still loads them would read garbage.
+    pub knows_callers_memory: bool,
     /// The compiler moves its loops into new functions, which would be cloned in turn without end.
     pub parallel_loops: bool,
     /// It calls `setjmp`, or is left or entered other than by a call and a return.
@@ -116,6 +119,11 @@ pub fn check_function(conditions: &Conditions, work: &Work) -> Result<(), Refusa
             !conditions.copyable,
             Reason::NotCopyable,
             "it is marked noclone or noipa, or stores its labels' addresses",
+        ),
+        (
+            conditions.knows_callers_memory,
+            Reason::NotCopyable,
+            "it is specialised for constants in its callers' memory",
         ),
         (
             conditions.parallel_loops,

@@ -151,3 +151,22 @@ fn resolvers_are_left_to_pruning() {
         project.program(project.best_cpu()).succeeds();
     }
 }
+
+/// Once the original has stopped loading `steps[0]`, its caller does not store it.
+#[test]
+fn a_clone_reads_no_constant_that_callers_leave_out() {
+    let source = "__attribute__((noinline)) static long walk(const long *steps, int n) {
+          long place = 0;
+          for (int i = 0; i < n; i++) place = place * 31 + steps[i];
+          return place;
+        }
+        int main(void) {
+          long steps[3] = {11, 22, 33};
+          return walk(steps, 3) != (11 * 31 + 22) * 31 + 33;
+        }";
+    for project in Project::sample() {
+        project.dir.write("a.c", source);
+        project.auto("-O3 -fno-ipa-sra a.c");
+        project.program(project.best_cpu()).succeeds();
+    }
+}
