@@ -85,7 +85,7 @@ install_differential_tools() {
 
 install_test_tools() {
     install_packages autoconf fakeroot
-    install_packages ccache chromium clang-format cmake distcc dpkg-dev gdb lld make meson musl-tools \
+    install_packages ccache chromium clang clang-format cmake distcc dpkg-dev gdb lld make meson musl-tools \
         ninja-build python3-venv qemu-user shellcheck
     if ! command -v micromamba >/dev/null && command -v apt-get >/dev/null; then
         update_package_lists
