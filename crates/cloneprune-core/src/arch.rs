@@ -11,7 +11,7 @@ pub enum Arch {
 }
 
 /// The extensions that a function was compiled for, as bits whose meaning only their producer knows.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct IsaBits(pub Vec<u64>);
 

@@ -19,7 +19,7 @@ pub use smallest::needless_targets;
 pub const DEFAULT: &str = "default";
 
 /// The versions of one function in one compilation.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Use {
     pub arch: Arch,
     /// The strings of its `target_clones` attribute. Empty for versions that are written by hand.
@@ -30,7 +30,7 @@ pub struct Use {
     pub loses_exceptions: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Version {
     pub target: String,
     pub isa: IsaBits,

@@ -112,6 +112,7 @@ fn conclude(
         let note = format!("The build failed ({status}), so this covers only what it compiled.");
         report.notes.push(note);
     }
+    let report: Report = report.concluded();
     if output.is_chosen() {
         output.write(&report)?;
     }

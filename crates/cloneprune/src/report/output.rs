@@ -65,7 +65,6 @@ impl Output {
     /// A file is written whole or not at all.
     pub fn write(&self, report: &Report) -> Result<()> {
         let format: Format = self.format();
-        let report: &Report = &report.concluded();
         let mut bytes: Vec<u8> = Vec::new();
         match format {
             Format::Text => bytes = text::render(report, self.diff).into_bytes(),
@@ -88,9 +87,7 @@ impl Output {
     /// The status to exit with. Says on standard error what `--deny` found.
     pub fn status(&self, report: &Report) -> ExitCode {
         let denied = self.deny.as_deref();
-        denied.map_or(ExitCode::SUCCESS, |denied| {
-            deny::status(&report.concluded(), denied)
-        })
+        denied.map_or(ExitCode::SUCCESS, |denied| deny::status(report, denied))
     }
 
     fn format(&self) -> Format {

@@ -87,6 +87,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         report::print(io::stdout(), &serde_json::to_vec(&report)?)?;
         return Ok(ExitCode::SUCCESS);
     }
+    let report: Report = report.concluded();
     args.output.write(&report)?;
     let status: ExitCode = args.output.status(&report);
     if let Some(first) = report.failures.first() {

@@ -12,19 +12,18 @@ pub use uses::Use;
 
 impl Report {
     /// The report as it is shown, with advice in place of the uses. Advice needs every unit, so it comes last.
-    pub(super) fn concluded(&self) -> Self {
-        let mut report: Self = self.clone();
-        let uses: Vec<Use> = std::mem::take(&mut report.uses);
+    pub fn concluded(mut self) -> Self {
+        let uses: Vec<Use> = std::mem::take(&mut self.uses);
         for subject in subject::gather(&uses) {
-            report.attributes.extend(smallest_list(&subject));
-            report.lints.extend(lints(&subject));
+            self.attributes.extend(smallest_list(&subject));
+            self.lints.extend(lints(&subject));
         }
-        let is_partial: bool = !report.failures.is_empty() || uses.len() < report.groups.len();
-        if is_partial && !report.attributes.is_empty() {
+        let is_partial: bool = !self.failures.is_empty() || uses.len() < self.groups.len();
+        if is_partial && !self.attributes.is_empty() {
             let note = "The advice on attributes leaves out their uses in commands that failed, and in code that is generated at a link.";
-            report.notes.push(note.to_owned());
+            self.notes.push(note.to_owned());
         }
-        report
+        self
     }
 }
 

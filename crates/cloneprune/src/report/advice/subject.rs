@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use cloneprune_core::advice;
+use rustc_hash::FxHashSet;
 
 use super::Use;
 use crate::report::source::{Quote, Site};
@@ -83,8 +84,10 @@ pub fn gather(uses: &[Use]) -> Vec<Subject<'_>> {
         add(key, &each.name, None, each);
     }
 
+    // One stray stands for all with its versions, or each attribute would repeat every one of them.
     let mut strays: BTreeMap<&[String], Vec<&Use>> = BTreeMap::new();
-    for each in lost {
+    let mut seen: FxHashSet<&advice::Use> = FxHashSet::default();
+    for each in lost.into_iter().filter(|each| seen.insert(&each.versions)) {
         strays.entry(&each.versions.list).or_default().push(each);
     }
     for subject in subjects

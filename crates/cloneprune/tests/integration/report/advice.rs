@@ -157,6 +157,32 @@ fn an_attribute_is_found_however_it_reaches_its_functions() {
 }
 
 #[test]
+fn functions_without_a_source_count_for_each_equal_list_but_do_not_swell_it() {
+    let function = |name: String, value: &str| {
+        format!(
+            "__attribute__((target_clones(\"popcnt\", \"default\"))) int {name}(unsigned x) {{ return {value}; }}\n"
+        )
+    };
+    let idle = |stem: &str| {
+        String::from_iter((0..20).map(|n| function(format!("{stem}{n}"), &format!("x + {n}"))))
+    };
+    let source: [String; 4] = [
+        idle("found"),
+        "#line 1 \"deleted.c\"\n".to_owned(),
+        idle("lost"),
+        function("busy".to_owned(), "__builtin_popcount(x)"),
+    ];
+    for toolchain in x86_toolchains() {
+        let dir = Scratch::new();
+        dir.write("a.c", source.concat());
+        let report: Value = super::json(&dir, toolchain, "-O2 a.c");
+        assert!(each(&report["attributes"]).all(|each| each["smallest"] == each["targets"]));
+        let counts = each(&report["attributes"]).map(|it| each(&it["functions"]).count());
+        assert_eq!(Vec::from_iter(counts), [&[3; 20][..], &[41]].concat());
+    }
+}
+
+#[test]
 fn on_aarch64_features_are_joined_with_a_plus() {
     for toolchain in Toolchain::sample().filter(|toolchain| toolchain.arch == "aarch64") {
         let dir = Scratch::new();
