@@ -163,13 +163,15 @@ fn functions_without_a_source_count_for_each_equal_list_but_do_not_swell_it() {
             "__attribute__((target_clones(\"popcnt\", \"default\"))) int {name}(unsigned x) {{ return {value}; }}\n"
         )
     };
-    let idle = |stem: &str| {
-        String::from_iter((0..20).map(|n| function(format!("{stem}{n}"), &format!("x + {n}"))))
+    let idle = |stem: &str, first: usize| {
+        String::from_iter(
+            (first..first + 20).map(|n| function(format!("{stem}{n}"), &format!("x + {n}"))),
+        )
     };
     let source: [String; 4] = [
-        idle("found"),
+        idle("found", 1),
         "#line 1 \"deleted.c\"\n".to_owned(),
-        idle("lost"),
+        idle("lost", 21),
         function("busy".to_owned(), "__builtin_popcount(x)"),
     ];
     for toolchain in x86_toolchains() {
