@@ -11,7 +11,11 @@ const LOCAL_DIRECTIVES: [&str; 21] = [
 pub fn is_self_contained(template: &str) -> bool {
     let restores_syntax: bool =
         template.contains(".intel_syntax") == template.contains(".att_syntax");
-    restores_syntax && template.split(['\n', ';']).all(is_local_statement)
+    // What follows a comment is a statement of its own.
+    let mut statements = template
+        .split(['\n', ';'])
+        .flat_map(|part| part.split("*/"));
+    restores_syntax && statements.all(is_local_statement)
 }
 
 /// Whether it assembles to nothing, as a barrier does. Any other word may be a macro that hides a call.
@@ -24,12 +28,12 @@ pub fn is_blank(template: &str) -> bool {
 /// say so, since the baseline has no names for masks, predicates and the further vector registers.
 ///
 /// A system call on AArch64 discards the SVE state. Code that uses the stack pointer may overwrite spills in the
-/// red zone, or switch to a coroutine, which then runs with those registers.
+/// red zone. It, or a jump, may switch to a coroutine, which then runs with those registers.
 pub fn may_disturb_clone(template: &str) -> bool {
-    const STEMS: [&str; 8] = [
-        "vzero", "call", "push", "xrstor", "fxrstor", "smstart", "smstop", "blr",
+    const STEMS: [&str; 9] = [
+        "vzero", "call", "jmp", "push", "xrstor", "fxrstor", "smstart", "smstop", "blr",
     ];
-    const WORDS: [&str; 6] = ["bl", "br", "svc", "inst", "rsp", "sp"];
+    const WORDS: [&str; 7] = ["b", "bl", "br", "svc", "inst", "rsp", "sp"];
     const REGISTERS: [&str; 6] = ["xmm", "ymm", "zmm", "k", "z", "p"];
     // `%k1` is an operand with a modifier, while `%%k1` is a register.
     let text: String = template.to_ascii_lowercase().replace("%%", " ");
@@ -43,6 +47,18 @@ pub fn may_disturb_clone(template: &str) -> bool {
             || STEMS.iter().any(|stem| word.starts_with(stem))
             || REGISTERS.iter().any(names_register)
     })
+}
+
+/// Whether a clobber names one. A list that is complete at the baseline lacks those of higher levels.
+pub fn is_vector_register(clobber: &str) -> bool {
+    let name: &str = clobber.trim_start_matches(['%', '#']);
+    let stem: &str = name.trim_end_matches(|each: char| each.is_ascii_digit());
+    stem != name && ["xmm", "ymm", "zmm", "v", "q", "d", "s", "z"].contains(&stem)
+}
+
+/// Whether a constraint lets in AVX-512's further registers, which older instructions cannot name.
+pub fn admits_further_vectors(constraint: &str) -> bool {
+    constraint.contains(['v', 'X']) || constraint.contains("Yw") || constraint.contains("YW")
 }
 
 fn is_local_statement(statement: &str) -> bool {
@@ -93,6 +109,7 @@ mod tests {
             "call *%0",
             "mov %%rsp,(%0); mov (%1),%%rsp; ret",
             "mov sp, %0; ret",
+            "jmp switch_to",
         ] {
             assert!(may_disturb_clone(template), "{template}");
         }
@@ -129,6 +146,7 @@ mod tests {
     fn definitions_and_other_sections_are_not() {
         for template in [
             "probe: nop",
+            "/* a probe */ probe: nop",
             "1: .Lshared : nop",
             "nop; .globl x",
             "count = count + 1",

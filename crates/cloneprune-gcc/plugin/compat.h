@@ -37,6 +37,8 @@
 #include "emit-rtl.h"
 #include "rtl-iter.h"
 #include "regs.h"
+#include "df.h"
+#include "function-abi.h"
 #include "output.h"
 #include "opts.h"
 #include "toplev.h"

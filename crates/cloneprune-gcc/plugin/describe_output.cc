@@ -81,6 +81,17 @@ void describe_caller_view(Json &out) {
   out.key("clobbers").numbers(clobbers);
 }
 
+// GCC keeps the true figure only under -fstack-usage.
+uint64_t frame_bytes() {
+  uint64_t bytes = constant_lower_bound(get_frame_size() + crtl->outgoing_args_size);
+  for (unsigned number = 0; number < FIRST_PSEUDO_REGISTER; number++)
+    if (df_regs_ever_live_p(number) && !crtl->abi->clobbers_full_reg_p(number))
+      bytes += UNITS_PER_WORD;
+  // The return address, and what aligning the stack may waste.
+  return bytes + 2 * UNITS_PER_WORD +
+         (crtl->stack_realign_needed ? crtl->stack_alignment_needed / BITS_PER_UNIT : 0);
+}
+
 } // namespace
 
 void describe_output(Json &out, size_t start, size_t end) {
@@ -111,7 +122,7 @@ void describe_output(Json &out, size_t start, size_t end) {
                cfun->has_nonlocal_label || cfun->has_forced_label_in_static);
   out.key("patch_area").open_array().number(crtl->patch_area_entry);
   out.number(crtl->patch_area_size - crtl->patch_area_entry).close_array();
-  describe_caller_view(out);
+  describe_caller_view(out.key("frame_bytes").number(frame_bytes()));
   out.close_object();
 }
 

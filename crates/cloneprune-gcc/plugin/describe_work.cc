@@ -80,6 +80,21 @@ void describe_callee(Json &out, gcall *call) {
     out.string("call").key("op").string(callee ? symbol_of(callee) : "");
 }
 
+void describe_assembly(Json &out, gasm *assembly) {
+  out.string("asm").key("op").string(gimple_asm_string(assembly)).key("constraints").open_array();
+  auto add_constraint = [&](tree operand) {
+    out.string(TREE_STRING_POINTER(TREE_VALUE(TREE_PURPOSE(operand))));
+  };
+  for (unsigned i = 0; i < gimple_asm_noutputs(assembly); i++)
+    add_constraint(gimple_asm_output_op(assembly, i));
+  for (unsigned i = 0; i < gimple_asm_ninputs(assembly); i++)
+    add_constraint(gimple_asm_input_op(assembly, i));
+  out.close_array().key("clobbers").open_array();
+  for (unsigned i = 0; i < gimple_asm_nclobbers(assembly); i++)
+    out.string(TREE_STRING_POINTER(TREE_VALUE(gimple_asm_clobber_op(assembly, i))));
+  out.close_array();
+}
+
 // Writes the kind and name of the operation, and returns its inputs.
 std::vector<tree> describe_operation(Json &out, gimple *statement) {
   std::vector<tree> inputs;
@@ -105,7 +120,7 @@ std::vector<tree> describe_operation(Json &out, gimple *statement) {
     out.string("branch").key("op").string(get_tree_code_name(gimple_cond_code(branch)));
     inputs = {gimple_cond_lhs(branch), gimple_cond_rhs(branch)};
   } else if (auto *assembly = dyn_cast<gasm *>(statement)) {
-    out.string("asm").key("op").string(gimple_asm_string(assembly));
+    describe_assembly(out, assembly);
   } else if (is_gimple_assign(statement)) {
     tree source = gimple_assign_rhs1(statement);
     out.string("assign").key("op").string(get_tree_code_name(gimple_assign_rhs_code(statement)));
@@ -151,6 +166,8 @@ void describe_statement(Json &out, gimple *statement) {
     out.key("result").number(SSA_NAME_VERSION(result));
   if (result && TREE_CODE(TREE_TYPE(result)) == COMPLEX_TYPE)
     out.key("complex").boolean(true);
+  if (result && gimple_assign_cast_p(statement) && TYPE_UNSIGNED(TREE_TYPE(result)))
+    out.key("unsigned").boolean(true);
   if (gimple_assign_load_p(statement))
     out.key("loads").boolean(true);
   if (gimple_store_p(statement))
@@ -181,6 +198,10 @@ void describe_block(Json &out, basic_block block, function *fn) {
   out.open_object().key("runs").number(runs_per_call(block->count, fn));
   out.key("in_loop").number(block->loop_father ? block->loop_father->num : 0);
   out.key("heads_loop").boolean(block->loop_father && block->loop_father->header == block);
+  basic_block latch = block->loop_father ? block->loop_father->latch : nullptr;
+  out.key("runs_every_pass")
+      .boolean(latch && loop_outer(block->loop_father) &&
+               dominated_by_p(CDI_DOMINATORS, latch, block));
   unsigned exits = 0;
   for (edge outgoing : block->succs)
     exits += block->loop_father && !flow_bb_inside_loop_p(block->loop_father, outgoing->dest);
@@ -209,6 +230,17 @@ void describe_loop(Json &out, loop_p loop, function *fn) {
   if (repeats >= 0 || loop->any_upper_bound)
     out.key("most_repeats").number(repeats >= 0 ? repeats : HOST_WIDE_INT_MAX);
   out.close_object();
+}
+
+bool takes_label_addresses(function *fn) {
+  basic_block block;
+  FOR_EACH_BB_FN(block, fn) {
+    for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at))
+      if (auto *label = dyn_cast<glabel *>(gsi_stmt(at));
+          label && FORCED_LABEL(gimple_label_label(label)))
+        return true;
+  }
+  return false;
 }
 
 // The optimisation options that the user set, by flag or attribute, and those that shape the entry.
@@ -242,8 +274,13 @@ size_t count_statements(function *fn) {
 void describe_work(Json &out, function *fn) {
   basic_block block;
   out.open_object().key("blocks").open_array();
+  bool had_dominators = dom_info_available_p(CDI_DOMINATORS);
+  if (!had_dominators)
+    calculate_dominance_info(CDI_DOMINATORS);
   FOR_EACH_BB_FN(block, fn)
     describe_block(out, block, fn);
+  if (!had_dominators) // GCC's passes find the function as they left it.
+    free_dominance_info(CDI_DOMINATORS);
   out.close_array().key("loops").open_array();
   for (unsigned i = 0; i < number_of_loops(fn); i++)
     describe_loop(out, get_loop(fn, i), fn);
@@ -260,6 +297,7 @@ void describe_conditions(Json &out, function *fn) {
   out.key("statements").number(count_statements(fn));
   out.key("knows_callers_memory").boolean(knows_callers_memory(cgraph_node::get(decl)));
   out.key("copyable").boolean(tree_versionable_function_p(decl));
+  out.key("takes_label_addresses").boolean(takes_label_addresses(fn));
   out.key("jumps_oddly").boolean(fn->calls_setjmp || fn->calls_eh_return || fn->has_nonlocal_label);
   out.key("cold").boolean(cgraph_node::get(decl)->frequency == NODE_FREQUENCY_UNLIKELY_EXECUTED);
   out.key("simd_loops").boolean(fn->has_force_vectorize_loops || fn->has_simduid_loops);
@@ -267,6 +305,8 @@ void describe_conditions(Json &out, function *fn) {
   out.key("parallel_loops").boolean(flag_tree_parallelize_loops > 1);
   out.key("live_patching").boolean(flag_live_patching);
   out.key("excess_precision").boolean(has_excess_precision());
+  out.key("trapping_math").boolean(flag_trapping_math);
+  out.key("rounding_math").boolean(flag_rounding_math);
   out.key("loose_math")
       .boolean(flag_unsafe_math_optimizations || flag_associative_math || flag_reciprocal_math ||
                flag_finite_math_only || !flag_signed_zeros);

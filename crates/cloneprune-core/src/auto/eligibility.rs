@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::work::{Op, Work};
+use super::work::{Asm, Op, Work};
 use super::{Level, Refusal, refuse_if};
 use crate::inline_asm;
 use crate::reason::Reason;
@@ -30,6 +30,8 @@ pub struct Conditions {
     pub freestanding: bool,
     pub live_patching: bool,
     pub copyable: bool,
+    /// A label's address may outlive a call of the original, and lead a clone into it.
+    pub takes_label_addresses: bool,
     /// The compiler knows constants behind its arguments. Once the original has stopped loading them, its callers
     /// stop storing them, and a clone that still loads them would read garbage.
     pub knows_callers_memory: bool,
@@ -45,6 +47,10 @@ pub struct Conditions {
     pub vector_bytes: u32,
     /// The compiler may reorder arithmetic, or ignore NaNs, infinities or the sign of zero.
     pub loose_math: bool,
+    /// Floating-point exceptions may trap.
+    pub trapping_math: bool,
+    /// The program may read the exception flags, as under `#pragma STDC FENV_ACCESS ON`.
+    pub rounding_math: bool,
     /// Results depend on which values happen to stay in registers (x87).
     pub excess_precision: bool,
     /// It has loops that are marked for SIMD, where the compiler may reorder reductions.
@@ -83,9 +89,8 @@ pub fn check_function(conditions: &Conditions, work: &Work) -> Result<(), Refusa
         .max()
         .unwrap_or(0);
     let defines_symbol: bool =
-        work.has(|op| matches!(op, Op::Asm(text) if !inline_asm::is_self_contained(text)));
-    let hides_registers: bool =
-        work.has(|op| matches!(op, Op::Asm(text) if inline_asm::may_disturb_clone(text)));
+        work.has(|op| matches!(op, Op::Asm(asm) if !inline_asm::is_self_contained(&asm.template)));
+    let hides_registers: bool = work.has(|op| matches!(op, Op::Asm(asm) if may_disturb_clone(asm)));
     refuse_if([
         (
             conditions.optimize < 2,
@@ -116,9 +121,9 @@ pub fn check_function(conditions: &Conditions, work: &Work) -> Result<(), Refusa
             "setjmp or a jump between functions",
         ),
         (
-            !conditions.copyable,
+            !conditions.copyable || conditions.takes_label_addresses,
             Reason::NotCopyable,
-            "it is marked noclone or noipa, or stores its labels' addresses",
+            "it is marked noclone or noipa, or takes its labels' addresses",
         ),
         (
             conditions.knows_callers_memory,
@@ -154,6 +159,14 @@ pub fn check_function(conditions: &Conditions, work: &Work) -> Result<(), Refusa
             "more than 500 loops",
         ),
     ])
+}
+
+fn may_disturb_clone(asm: &Asm) -> bool {
+    let lists_vectors: bool = (asm.clobbers.iter())
+        .any(|name| inline_asm::is_vector_register(name))
+        || (asm.constraints.iter()).any(|text| inline_asm::admits_further_vectors(text));
+    inline_asm::may_disturb_clone(&asm.template)
+        || (lists_vectors && !inline_asm::is_blank(&asm.template))
 }
 
 pub fn check_level(conditions: &Conditions, level: Level) -> Result<(), Refusal> {

@@ -11,15 +11,18 @@
 //! - Working out `sin(1.0)` at compile time, more exactly than the library would. Both must make the
 //!   same calls. A product of complex numbers leaves no call behind, so its factors must not be known.
 //! - Swapping the arguments of `fmin` or `fmax`, whose order tells the library which of two zeros to return.
+//!
+//! Nor may a clone raise a floating-point exception that its original does not.
 
 mod folding;
+mod vectorising;
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::work::{Input, Op, Step, ValueId, Work};
+use super::work::{Input, Op, Shape, Step, ValueId, Work};
 use super::{Conditions, Refusal, refuse_if};
 use crate::reason::Reason;
 use folding::Foldable;
@@ -50,11 +53,23 @@ pub fn check_source(conditions: &Conditions, source: &Work) -> Result<(), Refusa
             "vector width sets the order of a SIMD reduction",
         ),
         (
+            conditions.rounding_math
+                && conditions.trapping_math
+                && source.steps().any(sets_flags_by_chance),
+            Reason::ChangesResults,
+            "under -frounding-math the program may read the exception flags",
+        ),
+        (
             may_fold_complex_product(source),
             Reason::ChangesResults,
             "a complex product may be worked out more exactly at compile time",
         ),
     ])
+}
+
+/// GCC's choice of instruction, or of branch or selection, decides which flags these raise.
+fn sets_flags_by_chance(step: &Step) -> bool {
+    step.float_use.is_some() || step.op == Op::Round
 }
 
 fn may_fold_complex_product(source: &Work) -> bool {
@@ -112,6 +127,7 @@ pub fn check_clone(conditions: &Conditions, baseline: &Work, clone: &Work) -> Re
         }
     }
     check_argument_order(clone)?;
+    vectorising::check(conditions, baseline, clone)?;
     refuse_if([
         (
             math_calls(baseline) != math_calls(clone),
@@ -252,10 +268,14 @@ fn expressions(work: &Work) -> Result<BTreeSet<Expression<'_>>, Refusal> {
             Op::Add | Op::Subtract => fed_by(0..2) & SUM != 0,
             Op::Multiply => fed_by(0..2) & PRODUCT != 0,
             Op::Fused => fed_by(0..2) & PRODUCT != 0 || fed_by(2..3) & SUM != 0,
-            Op::Sign | Op::Convert => false,
+            // Two roundings may become one.
+            Op::Convert => narrows_float(step) && fed_by(0..1) & CONVERSION != 0,
+            Op::Sign => false,
             _ => true,
         };
-        if can_vary {
+        // Conversions of other formats may truncate, or not round at all.
+        let is_unusual = |shape: Shape| shape.is_float && !matches!(shape.element_bits, 32 | 64);
+        if can_vary || is_unusual(step.shape) || is_unusual(step.input_shape) {
             return Err(inexact(
                 "loose arithmetic, such as -ffast-math's, may be reordered or estimated",
             ));
@@ -273,10 +293,17 @@ fn expressions(work: &Work) -> Result<BTreeSet<Expression<'_>>, Refusal> {
     Ok(expressions)
 }
 
+fn narrows_float(step: &Step) -> bool {
+    let (from, to): (Shape, Shape) = (step.input_shape, step.shape);
+    from.is_float && to.is_float && to.element_bits < from.element_bits
+}
+
 /// A set of kinds of floating-point operation.
 type Kinds = u8;
 const SUM: Kinds = 1;
 const PRODUCT: Kinds = 2;
+/// From an integer that a `double` may not hold exactly.
+const CONVERSION: Kinds = 4;
 
 fn kind_of(op: &Op) -> Kinds {
     match op {
@@ -295,7 +322,14 @@ impl Origins {
         let mut pending: Vec<(ValueId, Kinds)> = Vec::new();
         for (step, result) in work.steps().filter_map(|step| Some((step, step.result?))) {
             let passes_on: bool = step.op.only_moves_data() && step.op != Op::Load;
-            if passes_on || matches!(step.op, Op::Sign | Op::Convert) {
+            let from: Shape = step.input_shape;
+            if step.op == Op::Convert
+                && step.shape.is_float
+                && !from.is_float
+                && from.element_bits > 32
+            {
+                pending.push((result, CONVERSION));
+            } else if passes_on || matches!(step.op, Op::Sign | Op::Convert) {
                 for input in &step.inputs {
                     if let Input::Value(value) = input {
                         flows_to.entry(*value).or_default().push(result);
@@ -336,7 +370,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::auto::work::{Block, Shape};
+    use crate::auto::work::Block;
 
     /// Each operation takes the result of the one before, `lanes` at a time.
     fn chain(ops: &[Op], lanes: u32) -> Work {
@@ -353,6 +387,7 @@ mod tests {
             shape,
             input_shape: shape,
             volatile: false,
+            float_use: None,
             small_local: None,
             passed_vector_bytes: 0,
             place: at.into(),

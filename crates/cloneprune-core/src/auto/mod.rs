@@ -11,12 +11,14 @@ mod frequency;
 mod level;
 pub mod profile;
 mod promise;
+mod stack;
 pub mod table;
 mod trial;
 pub mod work;
 
 pub use eligibility::{Conditions, MOST_STATEMENTS};
 pub use level::{Level, UnknownLevel};
+pub use stack::Recursion;
 pub use trial::{Attempt, Effort, Policy, Trial};
 
 use crate::candidate::LevelOutcome;

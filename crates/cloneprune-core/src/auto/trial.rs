@@ -180,7 +180,7 @@ impl Trial {
             return false;
         };
         let level: Level = attempt.level;
-        if let Some(helper) = new_helper(&self.baseline, &clone) {
+        if let Some(helper) = new_helper(&self.baseline, &clone, attempt.may_replace_loops) {
             if attempt.may_replace_loops {
                 self.retry = Some(Attempt {
                     may_replace_loops: false,
@@ -317,14 +317,16 @@ impl Trial {
 }
 
 /// A function such as `memset` that only the clone calls. The clone may be a part of the program's own `memset`.
-fn new_helper<'a>(baseline: &Work, clone: &'a Work) -> Option<&'a str> {
-    let known: BTreeSet<&str> = helpers(baseline).collect();
-    helpers(clone).find(|name| !known.contains(name))
+/// Where loops may have become calls, a call from a new place counts too.
+fn new_helper<'a>(baseline: &Work, clone: &'a Work, by_place: bool) -> Option<&'a str> {
+    let known: BTreeSet<(&str, Option<u64>)> = helpers(baseline, by_place).collect();
+    let mut new = helpers(clone, by_place).filter(|call| !known.contains(call));
+    new.next().map(|(name, _)| name)
 }
 
-fn helpers(work: &Work) -> impl Iterator<Item = &str> {
-    work.steps().filter_map(|step| match &step.op {
-        Op::Helper(name) => Some(name.as_str()),
+fn helpers(work: &Work, by_place: bool) -> impl Iterator<Item = (&str, Option<u64>)> {
+    work.steps().filter_map(move |step| match &step.op {
+        Op::Helper(name) => Some((name.as_str(), by_place.then_some(step.place))),
         _ => None,
     })
 }

@@ -16,6 +16,8 @@ pub struct Block {
     /// The innermost loop around it.
     pub in_loop: usize,
     pub heads_loop: bool,
+    /// Whether no pass of that loop goes round it.
+    pub runs_every_pass: bool,
     /// How many of its edges leave that loop.
     pub exits: usize,
     pub steps: Vec<Step>,
@@ -41,6 +43,7 @@ pub struct Step {
     /// Of the first input.
     pub input_shape: Shape,
     pub volatile: bool,
+    pub float_use: Option<FloatUse>,
     /// Names the variable that it loads or stores, if that is on the stack and small.
     pub small_local: Option<u32>,
     /// The size of the widest vector that a call passes or receives.
@@ -49,7 +52,18 @@ pub struct Step {
     pub place: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+/// How a step turns floating-point numbers into a truth or an integer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatUse {
+    /// An ordering, such as `isless`, that raises no exception on a NaN.
+    QuietTest,
+    /// An ordering that does.
+    LoudTest,
+    ToSigned,
+    ToUnsigned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 pub struct ValueId(pub u32);
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -111,9 +125,16 @@ pub enum Op {
     MathCall(String),
     /// A call such as `memset`, which compilers add and drop at will.
     Helper(String),
-    Asm(String),
+    Asm(Asm),
     /// Anything else, by the compiler's name for it. On integers it is exact, whatever it is.
     Other(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Asm {
+    pub template: String,
+    pub constraints: Vec<String>,
+    pub clobbers: Vec<String>,
 }
 
 impl Work {

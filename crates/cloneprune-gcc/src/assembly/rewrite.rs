@@ -64,6 +64,11 @@ impl<'a> Rewrite<'a> {
         self.own_frame_tables
     }
 
+    /// Whether an `.arch` directive limits the instructions that the assembler takes. For x86-64, GCC prints none.
+    pub fn sets_architecture(&self) -> bool {
+        self.text.contains_str(".arch ") || self.text.contains_str(".arch\t")
+    }
+
     /// What GCC printed for a function.
     pub fn text_of(&self, output: &Output) -> &'a [u8] {
         &self.text[output.text.clone()]

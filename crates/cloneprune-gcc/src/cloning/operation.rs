@@ -3,7 +3,7 @@
 //! This is the list of exact operations: a name that is missing here becomes `Op::Other` or `Op::Call`,
 //! which a clone may not add.
 
-use cloneprune_core::auto::work::Op;
+use cloneprune_core::auto::work::{Asm, FloatUse, Op};
 use serde::Deserialize;
 
 use super::subject::Statement;
@@ -43,7 +43,11 @@ pub fn classify(statement: &mut Statement) -> Op {
         Kind::Phi => Some(Op::Join),
         Kind::Branch => Some(Op::Branch),
         Kind::Call | Kind::Unsupported => return Op::Call(name),
-        Kind::Asm => return Op::Asm(name),
+        Kind::Asm => Some(Op::Asm(Asm {
+            template: name.clone(),
+            constraints: std::mem::take(&mut statement.constraints),
+            clobbers: std::mem::take(&mut statement.clobbers),
+        })),
         Kind::Builtin => return builtin(name.trim_start_matches("__builtin_"), statement),
         Kind::Intrinsic => intrinsic(&name),
         Kind::Internal => match name
@@ -60,6 +64,19 @@ pub fn classify(statement: &mut Statement) -> Op {
         Kind::Other => None,
     };
     known.unwrap_or(Op::Other(name))
+}
+
+pub fn float_use(statement: &Statement) -> Option<FloatUse> {
+    if !statement.input_shape.is_float {
+        return None;
+    }
+    match statement.op.strip_suffix("_expr")? {
+        "unlt" | "unle" | "ungt" | "unge" | "uneq" => Some(FloatUse::QuietTest),
+        "lt" | "le" | "gt" | "ge" | "ltgt" => Some(FloatUse::LoudTest),
+        "fix_trunc" if statement.unsigned => Some(FloatUse::ToUnsigned),
+        "fix_trunc" => Some(FloatUse::ToSigned),
+        _ => None,
+    }
 }
 
 fn tree_code(name: &str, is_float: bool) -> Option<Op> {
@@ -195,7 +212,7 @@ fn builtin(name: &str, statement: &Statement) -> Op {
         "fmax",
     ]) {
         Op::Other(name.to_owned())
-    } else if statement.shape.is_float || is(&["sincos"]) {
+    } else if statement.shape.is_float || statement.input_shape.is_float {
         Op::MathCall(name.to_owned())
     } else {
         Op::Call(name.to_owned())

@@ -55,6 +55,8 @@ pub fn order(
     tuning.retain(|(name, _)| !hand_tuned && !given.contains_key(&format!("-{name}")));
     // With it, GCC leaves out `vzeroupper` before calls to baseline code, which then stalls.
     tuning.push(("fipa-ra", "0"));
+    // Peeling trusts the type's alignment, and a search that starts otherwise would read into the next page.
+    tuning.push(("-param=vect-max-peeling-for-alignment=", "0"));
     if !attempt.may_replace_loops {
         tuning.push(("ftree-loop-distribute-patterns", "0"));
     }

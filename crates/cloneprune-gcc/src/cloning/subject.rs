@@ -6,7 +6,7 @@ use cloneprune_core::auto::Conditions;
 use cloneprune_core::auto::work::{Block, Input, Loop, Shape, Step, ValueId, Work};
 use serde::Deserialize;
 
-use super::operation::{Kind, classify};
+use super::operation::{Kind, classify, float_use};
 use crate::assembly::is_plain_symbol;
 use crate::protocol::{Function, attribute_name};
 
@@ -110,6 +110,7 @@ struct WireBlock {
     runs: f64,
     in_loop: usize,
     heads_loop: bool,
+    runs_every_pass: bool,
     exits: usize,
     statements: Vec<Statement>,
 }
@@ -123,6 +124,11 @@ pub(super) struct Statement {
     pub shape: Shape,
     pub input_shape: Shape,
     pub complex: bool,
+    /// Of its result.
+    pub unsigned: bool,
+    /// Of inline assembly.
+    pub constraints: Vec<String>,
+    pub clobbers: Vec<String>,
     /// Whether the target does this built-in without the library.
     pub is_instruction: bool,
     pub loads: bool,
@@ -141,6 +147,7 @@ impl From<WireWork> for Work {
             runs: block.runs,
             in_loop: block.in_loop,
             heads_loop: block.heads_loop,
+            runs_every_pass: block.runs_every_pass,
             exits: block.exits,
             steps: block.statements.into_iter().map(Step::from).collect(),
         };
@@ -154,6 +161,7 @@ impl From<WireWork> for Work {
 impl From<Statement> for Step {
     fn from(mut statement: Statement) -> Self {
         Self {
+            float_use: float_use(&statement),
             op: classify(&mut statement),
             inputs: statement.inputs,
             result: statement.result,

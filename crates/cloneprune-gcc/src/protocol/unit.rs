@@ -118,6 +118,8 @@ pub struct Output {
     pub clobbers: Option<Vec<u64>>,
     /// The stack alignment that direct callers believe it needs, in bits.
     pub stack_boundary: u32,
+    /// About how much stack one call takes, without its callees and `alloca`.
+    pub frame_bytes: u64,
     pub jump_tables: Vec<JumpTable>,
     /// Accesses whose order the program can observe: volatile ones, atomics and barriers.
     pub ordered_accesses: u32,

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use cloneprune_core::arch::Arch;
-use cloneprune_core::auto::Level;
+use cloneprune_core::auto::{Level, Recursion};
 use cloneprune_core::candidate::LevelOutcome;
 use cloneprune_core::reason::{Reason, Refusal};
 use cloneprune_core::source::SourceLine;
@@ -42,8 +42,14 @@ pub struct Installer<'a> {
 
 impl Installer<'_> {
     pub fn install(&self, tried: &mut [Tried], rewrite: &mut Rewrite) -> Result<()> {
+        if !tried.iter().any(Tried::has_clones) {
+            return Ok(());
+        }
+        let recursion =
+            Recursion::among(self.functions.values().flat_map(|each| direct_calls(each)));
+        let is_limited: bool = self.dialect.arch == Arch::X86_64 && rewrite.sets_architecture();
         for each in tried.iter_mut().filter(|each| each.has_clones()) {
-            self.guard(each, rewrite)?;
+            self.guard(each, &recursion, is_limited, rewrite)?;
         }
         let cloned: FxHashMap<&str, &Tried> = (tried.iter())
             .filter(|each| each.has_clones())
@@ -59,11 +65,22 @@ impl Installer<'_> {
     }
 
     /// The trial saw the bodies before instructions were chosen, so a clone may still be withdrawn here.
-    fn guard(&self, tried: &mut Tried, rewrite: &mut Rewrite) -> Result<()> {
+    fn guard(
+        &self,
+        tried: &mut Tried,
+        recursion: &Recursion,
+        is_limited: bool,
+        rewrite: &mut Rewrite,
+    ) -> Result<()> {
         let (_, original) = self.compiled(&tried.symbol)?;
         let text: &[u8] = rewrite.text_of(original);
         let place: Result<GuardPlace, Refusal> = if rewrite.has_changed(original) {
             Err(Refusal::new(Reason::OwnTarget, "it was pruned"))
+        } else if is_limited {
+            Err(Refusal::new(
+                Reason::TurnedOff,
+                "`.arch` in inline assembly",
+            ))
         } else {
             GuardPlace::find(text, &tried.symbol, original.patch_area.1).ok_or_else(|| {
                 Refusal::new(Reason::SpecialEntry, "code stands ahead of its patch area")
@@ -72,11 +89,16 @@ impl Installer<'_> {
         for outcome in tried.outcomes.iter_mut().filter(|each| each.cloned) {
             let level: Level = outcome.level;
             let (clone, output) = self.compiled(&level.clone_symbol(&tried.symbol))?;
-            let refusal: Option<Refusal> = place.as_ref().err().cloned().or_else(|| {
-                assembly::new_inexact_instruction(text, rewrite.text_of(output))
-                    .filter(|_| !self.inexact)
-                    .map(|mnemonic| Refusal::new(Reason::ChangesResults, format!("`{mnemonic}`")))
-            });
+            let frame =
+                recursion.check_frame(&tried.symbol, original.frame_bytes, output.frame_bytes);
+            let refusal: Option<Refusal> =
+                (place.as_ref().err().cloned().or(frame.err())).or_else(|| {
+                    assembly::new_inexact_instruction(text, rewrite.text_of(output))
+                        .filter(|_| !self.inexact)
+                        .map(|mnemonic| {
+                            Refusal::new(Reason::ChangesResults, format!("`{mnemonic}`"))
+                        })
+                });
             if let Some(refusal) = refusal {
                 *outcome = refusal.into_outcome(level);
                 if !rewrite.has_own_frame_tables() {
@@ -119,9 +141,10 @@ impl Installer<'_> {
     /// The clone that a clone at `level` may call in place of `callee`, past its guard.
     fn shortcut(&self, callee: &Tried, level: Level, caller: &Tried) -> Option<String> {
         let (function, output) = self.compiled(&callee.symbol).ok()?;
-        // The linker may keep another object's copy of an inline function, and drop this one's clones.
-        let may_be_replaced: bool = function.interposable
-            || (function.comdat_group.is_some() && callee.symbol != caller.symbol);
+        // A link may put another definition in place of any public one, as `--wrap` and `--defsym` do. It may keep
+        // another object's copy of a COMDAT group, and drop this one's clones.
+        let may_be_replaced: bool =
+            function.public || (function.comdat_group.is_some() && callee.symbol != caller.symbol);
         let has_entry_hook: bool = callee.profiling || output.patch_area != (0, 0);
         // A higher level than the caller's is the guard's to find.
         let best: Level = callee.levels().pop().filter(|best| *best <= level)?;
@@ -133,4 +156,11 @@ impl Installer<'_> {
             .and_then(|function| Some((*function, function.output.as_ref()?)))
             .with_context(|| format!("GCC printed no code for `{symbol}`"))
     }
+}
+
+/// Each as its caller and its callee.
+fn direct_calls(function: &Function) -> impl Iterator<Item = (&str, &str)> {
+    let calls = function.output.iter().flat_map(|output| &output.calls);
+    (calls.filter_map(|call| call.callee.as_deref()))
+        .map(|callee| (&*function.symbol, callee.trim_end_matches(".localalias")))
 }

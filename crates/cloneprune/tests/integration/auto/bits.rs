@@ -63,3 +63,57 @@ fn casts_to_unsigned_keep_wrapping() {
         assert_eq!(project.clones("a.o", "phase").join(" "), clones);
     }
 }
+
+/// Builds a program plainly and with clones, one of them of `cloned`, and compares what the two print.
+#[track_caller]
+fn assert_prints_the_same(source: &str, flags: &str, cloned: &str) {
+    for project in Project::sample() {
+        project.dir.write("a.c", source);
+        let arguments: String = format!("{flags} a.c -lm");
+        project.bare(&arguments).succeeds();
+        let expected: String = project.program(project.best_cpu()).succeeds();
+        project.auto(&arguments);
+        let actual: String = project.program(project.best_cpu()).succeeds();
+        assert_eq!(actual, expected, "{:?} {flags}", project.toolchain.cc);
+        assert!(!project.clones("a.out", cloned).is_empty(), "{flags}");
+    }
+}
+
+#[test]
+fn clones_raise_no_new_exception() {
+    assert_prints_the_same(include_str!("sources/exceptions.c"), "-O2", "clamp_float");
+}
+
+#[test]
+fn conversions_round_and_wrap_as_before() {
+    for flags in ["-O2", "-O2 -ffast-math"] {
+        assert_prints_the_same(include_str!("sources/conversions.c"), flags, "harmless");
+    }
+}
+
+#[test]
+fn a_search_reads_no_page_that_the_original_does_not() {
+    assert_prints_the_same(include_str!("sources/search.c"), "-O2", "find");
+}
+
+#[test]
+fn flags_stay_as_they_are_for_a_program_that_may_read_them() {
+    let project: Project = Project::sample().next().unwrap();
+    let source = "double whole(double x) { return __builtin_floor(x); } double twice(double x) { return x + x; }";
+    project.dir.write("a.c", source);
+    project.auto("-O2 -frounding-math -c a.c");
+    assert_eq!(
+        ["whole", "twice"].map(|name| project.clones("a.o", name).len()),
+        [0, 2]
+    );
+}
+
+#[test]
+fn a_clone_needs_no_library_that_loose_maths_spares_the_original() {
+    let Some(project) = Project::x86_64() else {
+        return;
+    };
+    let source = "int exponent(long double x) { return __builtin_ilogbl(x); } int main(void) {}";
+    project.dir.write("a.c", source);
+    project.auto("-O2 -ffast-math a.c");
+}

@@ -85,6 +85,15 @@ fn some_functions_are_never_cloned() {
             "asm-hides-registers",
         ),
         (
+            "-DSTATEMENT=asm(\"pause\" ::: \"xmm0\")",
+            "asm-hides-registers",
+        ),
+        (
+            "-DSTATEMENT=asm(\"sqrtss %0, %0\" :: \"v\"(2.f))",
+            "asm-hides-registers",
+        ),
+        ("-DSTATEMENT=here: ran_at = &&here", "not-copyable"),
+        (
             "-DSTATEMENT=__builtin_apply(note, __builtin_apply_args(), 16)",
             "vector-abi",
         ),
@@ -101,6 +110,43 @@ fn some_functions_are_never_cloned() {
     let arguments = "-O2 -mgeneral-regs-only -c handlers.c";
     project.auto(arguments);
     assert!(!project.tool("nm", "handlers.o").contains("x86_64"));
+}
+
+#[test]
+fn an_assembler_that_the_source_limits_gets_no_clones() {
+    let Some(project) = Project::x86_64() else {
+        return;
+    };
+    project.dir.write("limit.h", "asm(\".arch generic64\");");
+    assert_eq!(
+        reasons(&project, "--auto", &["-includelimit.h"]),
+        ["turned-off"; 2]
+    );
+}
+
+#[test]
+fn recursion_takes_little_more_stack() {
+    let source = "void visit(int depth, int *row, int factor, int n);
+        void walk(int depth, int *restrict row, int factor, int n) {
+          for (int i = 0; i < n; i++) row[i] = (row[i] & 255) * factor + 77;
+          if (depth) CALLEE(depth - 1, row, factor, n);
+          for (int i = 0; i < n; i++) row[i] = (row[i] & 255) * factor + 77;
+        }";
+    for project in Project::sample().filter(Project::is_x86_64) {
+        project.dir.write("a.c", source);
+        for (flags, is_cloned) in [
+            ("-DCALLEE=visit", true),
+            ("-DCALLEE=walk", false),
+            ("-DCALLEE=walk -fPIC", false),
+        ] {
+            project.auto(&format!("-O2 -fno-inline {flags} -c a.c"));
+            assert_eq!(
+                !project.clones("a.o", "walk").is_empty(),
+                is_cloned,
+                "{flags}"
+            );
+        }
+    }
 }
 
 #[test]

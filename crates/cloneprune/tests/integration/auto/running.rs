@@ -43,11 +43,13 @@ fn the_variable_lowers_the_level_and_never_raises_it() {
 fn clones_call_clones_directly_where_that_is_safe() {
     for project in Project::sample() {
         for (flags, is_direct) in [
-            ("", true),
-            ("-fPIC", false),
-            ("-fPIC -fvisibility=hidden", true),
-            ("-pg", false),
-            ("-fpatchable-function-entry=5", false),
+            ("-DATTRIBUTE=static", true),
+            ("-DATTRIBUTE=static -fPIC", true),
+            // `--wrap` or `--defsym` may replace any public function.
+            ("", false),
+            ("-fvisibility=hidden", false),
+            ("-DATTRIBUTE=static -pg", false),
+            ("-DATTRIBUTE=static -fpatchable-function-entry=5", false),
         ] {
             let options = "--auto=x86-64-v3,sve";
             let arguments = "-O2 -fno-inline -ffunction-sections -c kernel.c";

@@ -38,6 +38,7 @@ fn objects_link_after_their_hidden_symbols_were_made_local() {
 #[test]
 fn a_clone_of_the_programs_own_memset_does_not_call_memset() {
     let source = "void *memset(void *to, int value, unsigned long n) {
+          if (n == 32 && !value) return __builtin_memset(to, 0, 32);
           for (unsigned long i = 0; i < n; i++)
             if (value) ((char *)to)[i] = i; else ((char *)to)[i] = 0;
           return to;
