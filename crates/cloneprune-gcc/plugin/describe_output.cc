@@ -1,5 +1,7 @@
 #include "describe_output.h"
 
+#include "describe_symbol.h"
+
 namespace cloneprune {
 namespace {
 
@@ -36,7 +38,11 @@ void describe_call(Json &out, rtx_insn *insn) {
       describe_registers(out, XEXP(use, 0));
   rtx callee = call && MEM_P(XEXP(call, 0)) ? XEXP(XEXP(call, 0), 0) : nullptr;
   bool direct = callee && GET_CODE(callee) == SYMBOL_REF;
-  out.close_array().key("callee");
+  tree named = callee ? MEM_EXPR(XEXP(call, 0)) : NULL_TREE;
+  cgraph_node *node =
+      named && TREE_CODE(named) == FUNCTION_DECL ? cgraph_node::get(named) : nullptr;
+  out.close_array().key("reaches");
+  out.string(node ? symbol_of(node->ultimate_alias_target()->decl) : nullptr).key("callee");
   out.string(direct ? targetm.strip_name_encoding(XSTR(callee, 0)) : nullptr).close_object();
 }
 

@@ -155,6 +155,7 @@ void describe_symbol(Json &out, cgraph_node *node) {
   out.key("public").boolean(TREE_PUBLIC(decl));
   // All definitions of an inline function are alike, so it does not matter which one is used.
   out.key("interposable").boolean(!DECL_COMDAT(decl) && is_interposable(decl));
+  out.key("called_indirectly").boolean(node->address_taken || DECL_VIRTUAL_P(decl));
   out.key("comdat_group").string(group ? IDENTIFIER_POINTER(group) : nullptr);
   out.key("owed").boolean(node->forced_by_abi || node->force_output);
   out.key("attributes").open_array();
@@ -173,7 +174,7 @@ void describe_dispatchers(Json &out) {
     out.open_object().key("symbol").string(symbol_of(node->decl));
     out.key("resolver").string(symbol_of(resolver->decl));
     out.key("nothrow").boolean(TREE_NOTHROW(node->decl));
-    out.key("interposable").boolean(is_interposable(node->decl)).key("versions").open_array();
+    out.key("versions").open_array();
     ipa_ref *reference;
     for (unsigned i = 0; resolver->iterate_reference(i, reference); i++)
       if (is_a<cgraph_node *>(reference->referred))

@@ -165,7 +165,13 @@ fn may_disturb_clone(asm: &Asm) -> bool {
     let lists_vectors: bool = (asm.clobbers.iter())
         .any(|name| inline_asm::is_vector_register(name))
         || (asm.constraints.iter()).any(|text| inline_asm::admits_further_vectors(text));
-    inline_asm::may_disturb_clone(&asm.template)
+    // Without operands, every `%` begins a register's name.
+    let template: String = if asm.constraints.is_empty() {
+        asm.template.replace('%', " ")
+    } else {
+        asm.template.clone()
+    };
+    inline_asm::may_disturb_clone(&template)
         || (lists_vectors && !inline_asm::is_blank(&asm.template))
 }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{Refusal, refuse_if};
 use crate::reason::Reason;
 
-/// The functions that may call themselves through direct calls.
+/// The functions that may call themselves, as far as one unit shows.
 pub struct Recursion<'a>(FxHashSet<&'a str>);
 
 impl<'a> Recursion<'a> {

@@ -117,7 +117,7 @@ impl<'a> Rewrite<'a> {
     /// Turns a dispatcher that has one version left into a plain function.
     ///
     /// Other objects may define the dispatcher too, and count on its COMDAT group to settle which
-    /// stays. It then remains inside that group, as `jump`.
+    /// stays. It then remains inside that group, as `jump`. Calls keep its name, which a link may redirect.
     pub fn dissolve(
         &mut self,
         dispatcher: &Dispatcher,
@@ -131,10 +131,6 @@ impl<'a> Rewrite<'a> {
         } else {
             self.hollow(resolver, Filling::Nothing);
             self.rename(&resolver.symbol, &only.symbol);
-        }
-        if !dispatcher.interposable && !only.public {
-            self.shortcuts
-                .insert(dispatcher.symbol.clone().into(), only.symbol.clone().into());
         }
         self.dissolved
             .extend([&dispatcher.symbol, &resolver.symbol].map(|name| name.clone().into()));

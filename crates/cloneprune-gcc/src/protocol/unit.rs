@@ -28,8 +28,6 @@ pub struct Dispatcher {
     pub resolver: String,
     /// The functions whose addresses the resolver takes.
     pub versions: Vec<String>,
-    /// Whether a definition from elsewhere may take the symbol's place.
-    pub interposable: bool,
     /// Whether callers are compiled to expect no exception from it.
     pub nothrow: bool,
 }
@@ -43,6 +41,8 @@ pub struct Function {
     pub versioning: Option<Versioning>,
     pub public: bool,
     pub interposable: bool,
+    /// Whether the unit takes its address, or it is virtual.
+    pub called_indirectly: bool,
     pub comdat_group: Option<String>,
     /// Whether the unit must define it even if unused, as after an explicit instantiation.
     pub owed: bool,
@@ -137,6 +137,8 @@ pub struct Output {
 pub struct Call {
     /// `None` for an indirect call.
     pub callee: Option<String>,
+    /// The function that it is known to reach, behind any alias or table of addresses.
+    pub reaches: Option<String>,
     /// The registers that carry arguments, each with the number of bytes in use.
     pub arguments: Vec<(String, u32)>,
     /// The registers that carry the result, likewise.

@@ -45,8 +45,7 @@ impl Installer<'_> {
         if !tried.iter().any(Tried::has_clones) {
             return Ok(());
         }
-        let recursion =
-            Recursion::among(self.functions.values().flat_map(|each| direct_calls(each)));
+        let recursion = Recursion::among(self.functions.values().flat_map(|each| calls(each)));
         let is_limited: bool = self.dialect.arch == Arch::X86_64 && rewrite.sets_architecture();
         for each in tried.iter_mut().filter(|each| each.has_clones()) {
             self.guard(each, &recursion, is_limited, rewrite)?;
@@ -158,9 +157,16 @@ impl Installer<'_> {
     }
 }
 
-/// Each as its caller and its callee.
-fn direct_calls(function: &Function) -> impl Iterator<Item = (&str, &str)> {
-    let calls = function.output.iter().flat_map(|output| &output.calls);
-    (calls.filter_map(|call| call.callee.as_deref()))
-        .map(|callee| (&*function.symbol, callee.trim_end_matches(".localalias")))
+/// The calls that a function makes, and the one by which pointers reach it. Each is a caller and a callee.
+fn calls(function: &Function) -> impl Iterator<Item = (&str, &str)> {
+    const ANY_POINTER: &str = "";
+    let made = (function.output.iter().flat_map(|output| &output.calls)).map(|call| {
+        let callee: Option<&str> = call.reaches.as_deref().or(call.callee.as_deref());
+        (&*function.symbol, callee.unwrap_or(ANY_POINTER))
+    });
+    made.chain(
+        function
+            .called_indirectly
+            .then_some((ANY_POINTER, &*function.symbol)),
+    )
 }

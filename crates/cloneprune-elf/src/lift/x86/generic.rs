@@ -54,11 +54,15 @@ impl Lifter<'_> {
             instruction.suppress_all_exceptions(),
             instruction.op_mask() != Register::None,
         ];
-        switches
-            .into_iter()
-            .fold(instruction.rounding_control() as u64, |bits, switch| {
-                bits << 1 | u64::from(switch)
-            })
+        // No operand of `vcvtpd2ps (%rax){1to2},%xmm0` shows how many lanes it has, but its opcode does.
+        let opcode: u64 = if instruction.is_broadcast() {
+            instruction.code() as u64
+        } else {
+            0
+        };
+        let rounding: u64 = instruction.rounding_control() as u64;
+        opcode << 32
+            | (switches.into_iter()).fold(rounding, |bits, switch| bits << 1 | u64::from(switch))
     }
 
     /// For an instruction that is a function of its operands and the flags, and reads at most so many `bytes`

@@ -92,6 +92,10 @@ fn some_functions_are_never_cloned() {
             "-DSTATEMENT=asm(\"sqrtss %0, %0\" :: \"v\"(2.f))",
             "asm-hides-registers",
         ),
+        (
+            "-DSTATEMENT=asm(\"pxor %xmm7, %xmm7\")",
+            "asm-hides-registers",
+        ),
         ("-DSTATEMENT=here: ran_at = &&here", "not-copyable"),
         (
             "-DSTATEMENT=__builtin_apply(note, __builtin_apply_args(), 16)",
@@ -127,6 +131,12 @@ fn an_assembler_that_the_source_limits_gets_no_clones() {
 #[test]
 fn recursion_takes_little_more_stack() {
     let source = "void visit(int depth, int *row, int factor, int n);
+        #ifdef ALIAS
+        __typeof__(visit) again __attribute__((alias(\"walk\")));
+        #endif
+        #ifdef POINTER
+        __typeof__(visit) walk, *next = walk;
+        #endif
         void walk(int depth, int *restrict row, int factor, int n) {
           for (int i = 0; i < n; i++) row[i] = (row[i] & 255) * factor + 77;
           if (depth) CALLEE(depth - 1, row, factor, n);
@@ -138,6 +148,9 @@ fn recursion_takes_little_more_stack() {
             ("-DCALLEE=visit", true),
             ("-DCALLEE=walk", false),
             ("-DCALLEE=walk -fPIC", false),
+            ("-DCALLEE=walk -fPIC -fno-plt", false),
+            ("-DCALLEE=again -DALIAS", false),
+            ("-DCALLEE=next -DPOINTER", false),
         ] {
             project.auto(&format!("-O2 -fno-inline {flags} -c a.c"));
             assert_eq!(

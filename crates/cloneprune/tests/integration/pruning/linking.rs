@@ -37,6 +37,18 @@ fn a_function_has_one_address_of_its_own_across_a_library() {
     }
 }
 
+#[test]
+fn a_link_may_replace_a_function_that_has_one_version_left() {
+    for shop in workshops() {
+        let mock = r#"int call_all(int); int mock(int x) { return 1000; }
+            int main(void) { __builtin_printf("%d", call_all(1)); }"#;
+        shop.dir.write("mock.c", mock);
+        shop.both("-O2 -fno-inline symbols.c mock.c -Wl,--defsym=exported=mock");
+        shop.assert_same_output(shop.cpu(), "--defsym");
+        assert!(shop.output("pruned", shop.cpu()).parse::<u32>().unwrap() > 1000);
+    }
+}
+
 /// Links every mixture of plain and pruned objects in both orders. The two files are optimised
 /// differently, so they need not prune alike.
 fn link_mixtures(shop: &Workshop, link_flags: &[&str]) {

@@ -86,6 +86,7 @@ fn vectors() {
         ("another addend", OtherWork, "vfmadd132sd %xmm1,%xmm2,%xmm0; ret", "vfmadd213sd %xmm1,%xmm2,%xmm0; ret"),
         ("fused or not", UsesExtension, "mulsd %xmm1,%xmm0; addsd %xmm2,%xmm0; ret", "vfmadd132sd %xmm1,%xmm2,%xmm0; ret"),
         ("a mask", OtherWork, "vpaddd %zmm1,%zmm2,%zmm0{%k1}; ret", "vpaddd %zmm1,%zmm2,%zmm0{%k2}; ret"),
+        ("the lanes of a broadcast", OtherWork, "vcvtpd2ps (%rdi){1to2},%xmm0; ret", "vcvtpd2ps (%rdi){1to4},%xmm0; ret"),
         ("what a mask leaves", OtherWork, "vpaddd %zmm1,%zmm2,%zmm0{%k1}; ret", "vpaddd %zmm1,%zmm2,%zmm3{%k1}; vmovaps %zmm3,%zmm0; ret"),
         ("an implied selector", OtherWork,
             "movaps %xmm3,%xmm0; blendvps %xmm1,%xmm2; movaps %xmm2,%xmm0; ret", "movaps %xmm4,%xmm0; blendvps %xmm1,%xmm2; movaps %xmm2,%xmm0; ret"),
