@@ -27,9 +27,9 @@ impl<'a> Recursion<'a> {
         clone_bytes: u64,
     ) -> Result<(), Refusal> {
         refuse_if([(
-            self.0.contains(function) && clone_bytes > original_bytes + original_bytes / 2,
+            self.0.contains(function) && clone_bytes >= 2 * original_bytes,
             Reason::TooCostly,
-            "it is recursive, and its stack frame would grow by more than half",
+            "it is recursive, and its stack frame would double",
         )])
     }
 }

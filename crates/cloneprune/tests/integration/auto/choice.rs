@@ -129,7 +129,7 @@ fn an_assembler_that_the_source_limits_gets_no_clones() {
 }
 
 #[test]
-fn recursion_takes_little_more_stack() {
+fn no_clone_doubles_a_recursive_frame() {
     let source = "void visit(int depth, int *row, int factor, int n);
         #ifdef ALIAS
         __typeof__(visit) again __attribute__((alias(\"walk\")));
