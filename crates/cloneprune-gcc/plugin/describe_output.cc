@@ -94,7 +94,7 @@ uint64_t frame_bytes() {
     if (df_regs_ever_live_p(number) && !crtl->abi->clobbers_full_reg_p(number))
       bytes += UNITS_PER_WORD;
   // The return address, and what aligning the stack may waste.
-  return bytes + 2 * UNITS_PER_WORD +
+  return bytes + UNITS_PER_WORD +
          (crtl->stack_realign_needed ? crtl->stack_alignment_needed / BITS_PER_UNIT : 0);
 }
 
