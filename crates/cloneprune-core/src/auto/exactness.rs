@@ -181,16 +181,16 @@ fn inexact(detail: impl Into<String>) -> Refusal {
 }
 
 /// The vectoriser of GCC 14 to 16 converts a wide integer through a narrow one if its range seems to fit, and
-/// takes an unsigned range such as that of `x | 1` for a small signed one.
+/// takes an unsigned range such as that of `x | 1` for a small signed one. It may do so in either of the two.
 fn truncates_before_converting(baseline: &Work, clone: &Work) -> bool {
     let converts =
         |step: &&Step| step.op == Op::Convert && step.shape.is_float && !step.input_shape.is_float;
     let narrows = |step: &Step| step.input_shape.element_bits > step.shape.element_bits;
-    let narrowing: BTreeSet<u64> = (baseline.steps().filter(converts))
+    let conversions = || baseline.steps().chain(clone.steps()).filter(converts);
+    let narrowing: BTreeSet<u64> = conversions()
         .filter_map(|step| narrows(step).then_some(step.place))
         .collect();
-    (clone.steps().filter(converts))
-        .any(|step| step.is_vector() && !narrows(step) && narrowing.contains(&step.place))
+    conversions().any(|step| step.is_vector() && !narrows(step) && narrowing.contains(&step.place))
 }
 
 fn math_calls(work: &Work) -> BTreeMap<&Op, usize> {

@@ -117,3 +117,22 @@ fn a_clone_needs_no_library_that_loose_maths_spares_the_original() {
     project.dir.write("a.c", source);
     project.auto("-O2 -ffast-math a.c");
 }
+
+/// GCC 16 gets the original wrong, and would get a v4 clone right.
+#[test]
+fn no_clone_where_the_original_cuts_an_integer_short() {
+    let source = "void convert(float *restrict out, const unsigned long *in) {
+          for (int i = 0; i < 64; i++) out[i] = in[i] & ~1ul;
+        }";
+    for project in Project::sample().filter(Project::is_x86_64) {
+        project.dir.write("a.c", source);
+        project.auto("-O2 -c a.c");
+        let cuts_short: bool = project.disassembly("a.o", "convert").contains("cvtdq2ps");
+        assert_eq!(
+            project
+                .clones("a.o", "convert")
+                .contains(&"x86_64_v4".to_owned()),
+            !cuts_short
+        );
+    }
+}
