@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::frequency::{block_weights, loop_lanes};
 
-use super::work::{Block, Input, Loop, Op, Step, ValueId, Work};
+use super::work::{Block, Loop, Op, Step, ValueId, Work};
 use super::{Level, cost, promise};
 
 const BYTES_PER_INSTRUCTION: f64 = 4.5;
@@ -150,13 +150,7 @@ fn chain_time(blocks: &[(&Block, f64)]) -> f64 {
             .map(|value| (value, 0.0))
             .collect();
         let waits = |step: &Step, ready: &FxHashMap<ValueId, f64>| {
-            let inputs = step.inputs.iter().filter_map(|input| {
-                if let Input::Value(value) = input {
-                    ready.get(value)
-                } else {
-                    None
-                }
-            });
+            let inputs = step.values().filter_map(|value| ready.get(&value));
             inputs.copied().reduce(f64::max)
         };
         // A branch that only chooses a value becomes a conditional move, which waits for the condition.

@@ -330,10 +330,8 @@ impl Origins {
             {
                 pending.push((result, CONVERSION));
             } else if passes_on || matches!(step.op, Op::Sign | Op::Convert) {
-                for input in &step.inputs {
-                    if let Input::Value(value) = input {
-                        flows_to.entry(*value).or_default().push(result);
-                    }
+                for value in step.values() {
+                    flows_to.entry(value).or_default().push(result);
                 }
             } else if step.shape.is_float {
                 pending.push((result, kind_of(&step.op)));

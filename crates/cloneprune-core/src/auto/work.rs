@@ -158,6 +158,14 @@ impl Shape {
 }
 
 impl Step {
+    /// Its inputs, without constants and memory.
+    pub fn values(&self) -> impl Iterator<Item = ValueId> {
+        self.inputs.iter().filter_map(|input| match input {
+            Input::Value(value) => Some(*value),
+            _ => None,
+        })
+    }
+
     pub fn lanes(&self) -> u32 {
         self.shape.lanes.max(self.input_shape.lanes).max(1)
     }

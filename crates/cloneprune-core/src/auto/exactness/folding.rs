@@ -32,10 +32,8 @@ impl Foldable {
         let steps: Vec<&Step> = work.steps().collect();
         let mut users: FxHashMap<ValueId, Vec<usize>> = FxHashMap::default();
         for (index, step) in steps.iter().enumerate() {
-            for input in &step.inputs {
-                if let Input::Value(value) = input {
-                    users.entry(*value).or_default().push(index);
-                }
+            for value in step.values() {
+                users.entry(value).or_default().push(index);
             }
         }
         let mut found = Self {

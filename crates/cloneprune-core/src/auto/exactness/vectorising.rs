@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::auto::work::{Block, FloatUse, Input, Op, Step, ValueId, Work};
+use crate::auto::work::{Block, FloatUse, Op, Step, ValueId, Work};
 use crate::auto::{Conditions, Refusal, refuse_if};
 use crate::reason::Reason;
 
@@ -80,9 +80,9 @@ fn runs_skipped_steps(baseline: &Work, new: &Vectorised) -> bool {
             !block.runs_every_pass || nest.clone().skip(1).any(|outer| branching.contains(&outer));
         let may_raise = |step: &Step| match step.float_use {
             // A NaN would have signalled in an earlier test, as in the two of a clamp.
-            Some(FloatUse::LoudTest) => {
-                values(step).any(|value| !compared.contains(&(block.in_loop, value)))
-            }
+            Some(FloatUse::LoudTest) => step
+                .values()
+                .any(|value| !compared.contains(&(block.in_loop, value))),
             other => other.is_some(),
         };
         is_skipped
@@ -141,13 +141,6 @@ fn vector_places(work: &Work) -> BTreeSet<u64> {
 fn loudly_compared(block: &Block) -> impl Iterator<Item = (usize, ValueId)> {
     (block.steps.iter())
         .filter(|step| step.float_use == Some(FloatUse::LoudTest))
-        .flat_map(values)
+        .flat_map(Step::values)
         .map(|value| (block.in_loop, value))
-}
-
-fn values(step: &Step) -> impl Iterator<Item = ValueId> {
-    step.inputs.iter().filter_map(|input| match input {
-        Input::Value(value) => Some(*value),
-        _ => None,
-    })
 }

@@ -5,22 +5,11 @@ use crate::support::Run;
 
 #[test]
 fn results_equal_the_plain_builds() {
-    for project in Project::sample() {
-        for flags in [
-            "-O2 -fopenmp-simd -fcx-limited-range -fno-math-errno -fno-trapping-math",
-            "-O2 -ffast-math -fopenmp-simd",
-        ] {
-            let arguments: String = format!("{flags} floats.c -lm");
-            project.bare(&arguments).succeeds();
-            let expected: String = project.program(project.best_cpu()).succeeds();
-            project.auto(&arguments);
-            assert!(
-                !project.clones("a.out", "multiply_add").is_empty(),
-                "{flags}"
-            );
-            let actual: String = project.program(project.best_cpu()).succeeds();
-            assert_eq!(actual, expected, "{:?} {flags}", project.toolchain.cc);
-        }
+    for flags in [
+        "-O2 -fopenmp-simd -fcx-limited-range -fno-math-errno -fno-trapping-math",
+        "-O2 -ffast-math -fopenmp-simd",
+    ] {
+        assert_prints_the_same(include_str!("sources/floats.c"), flags, "multiply_add");
     }
 }
 
